@@ -86,6 +86,7 @@ class User(Base):
     fleet: Mapped[Fleet] = relationship(lazy="joined", innerjoin=True)
 
 
+# On Postgres, triggers stand in for the foreign keys of profiles, edits and repeats: see migration 0002.
 class Profile(Base):
     __tablename__ = "profiles"
 
