@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from app.arrays import Bools, Ints
 from app.days import DAY_SECONDS, Calendar
-from app.ingest import stamps
+from app.ingest import hour_25, stamps
 from app.ingest.cells import Lookup, numbers
 from app.ingest.headers import Header
 from app.ingest.long_days import LongDays
@@ -146,19 +146,30 @@ class TableTimes:
         timing = self._timing
         if timing.counter is None:
             return np.array(list(timing.slots.values()))[:, None]
-        count = numbers(chunk[str(timing.counter)], "point")[0] - timing.first_count
+        written = numbers(chunk[str(timing.counter)], "point")[0]
+        count = written - timing.first_count
         valid = (count >= 0) & (count == np.round(count)) & (count * timing.step < (24 + timing.elapsed) * 3600)
+        if timing.repeat:
+            count[repeats := written == hour_25.NUMBER] = 24
+            valid |= repeats
         unreadable[timing.counter] = ~valid
         return np.where(valid, count, 0).astype(np.int64) * timing.step
 
     def _within_days(self, day: Ints, seconds: Ints, clock: str) -> tuple[Ints, Ints, Bools]:
-        if not self._timing.elapsed:
-            wall = day * DAY_SECONDS + seconds
-            stamp, again, absent = self._on_clock(wall.ravel(), clock)
-            return stamp.reshape(wall.shape), again.reshape(wall.shape), absent.reshape(wall.shape)
-        calendar = Calendar(clock, 60)
-        stamp = calendar.starts(day) + seconds
-        return stamp, np.zeros(stamp.shape, np.int16), stamp >= calendar.starts(day + 1)
+        timing, calendar = self._timing, Calendar(clock, 60)
+        if timing.elapsed:
+            stamp: Ints = calendar.starts(day) + seconds
+            return stamp, np.zeros(stamp.shape, np.int16), stamp >= calendar.starts(day + 1)
+        wall = day * DAY_SECONDS + seconds
+        stamp, again, absent = self._on_clock(wall.ravel(), clock)
+        stamp, again, absent = stamp.reshape(wall.shape), again.reshape(wall.shape), absent.reshape(wall.shape)
+        if not timing.repeat:
+            return stamp, again, absent
+        # Each of autumn's two hours has its own number, so neither has a second meaning.
+        is_25, hour = seconds == DAY_SECONDS, hour_25.repeated_hours(day, clock)
+        fits = hour >= 0 if timing.repeat.follows is None else hour == timing.repeat.follows - timing.first_count
+        stamp = np.where(is_25, calendar.starts(day) + (hour + 1) * 3600, stamp)
+        return stamp, np.zeros_like(again), np.where(is_25, ~fits, absent)
 
     def _on_clock(self, wall: Ints, clock: str) -> tuple[Ints, Ints, Bools]:
         stamp, again = stamps.instants(wall, clock)

@@ -9,8 +9,10 @@ import polars as pl
 
 from app.days import DAY_SECONDS
 from app.errors import InvalidInput
-from app.ingest import stamps
+from app.ingest import hour_25, stamps
+from app.ingest.cells import numbers
 from app.ingest.headers import Header, NoHeader
+from app.ingest.hour_25 import Hour25
 from app.ingest.options import ReadOptions
 from app.ingest.tables import Table
 from app.ingest.words import Role, key, says_end, spaced
@@ -36,8 +38,10 @@ class Timing:
     slots: dict[int, int] = field(default_factory=dict)  # a day in each row: the seconds into it of each column
     elapsed: bool = False  # the counter or the slots count real time since midnight, and not the clock's
     may_follow_clock: bool = False  # so a counter is taken as elapsed only if autumn's long day bears that out
+    repeat: Hour25 | None = None  # hours follow the clock, and the one that it repeats is numbered 25
     closing_midnight: bool = False  # 00:00 ends its row's date
     described: str = "interval start"
+    note: str = ""  # for the report
 
     @property
     def columns(self) -> list[int]:
@@ -74,12 +78,12 @@ def _without_zone(table: Table, header: Header, options: ReadOptions) -> Timing:
     date = first("date both", Role.STAMP, Role.START)
     if date and not options.value_column:
         timing = _times_as_columns(header, date, options) or (
-            None if plain or start else _numbers_as_columns(header, date)
+            None if plain or start else _numbers_as_columns(header, date, options)
         )
         if timing:
             return timing
     if date and not (start or end or plain) and (counter := first("count", Role.END, Role.START, Role.STAMP)):
-        return _counted(header, date, counter[0], step, side, options)
+        return _counted(table, header, date, counter[0], step, side, options)
     start = start or ([] if plain else first("date", Role.START))
     if start and end:
         own_date = any(each.column == end[0] for each in found[Role.END])
@@ -139,7 +143,7 @@ def _examine(header: Header, column: int) -> _Stamp:
 
 
 def _counted(
-    header: Header, date: list[int], counter: int, step: int, side: str | None, options: ReadOptions
+    table: Table, header: Header, date: list[int], counter: int, step: int, side: str | None, options: ReadOptions
 ) -> Timing:
     name = key(header.names[counter])
     counts = header.samples[counter].cast(pl.Float64, strict=False).to_numpy()
@@ -158,7 +162,26 @@ def _counted(
     timing.may_follow_clock = timing.elapsed and not options.numbering
     if timing.elapsed or timing.first_count:
         timing.described = "numbered intervals of the " + ("day" if timing.elapsed else "clock")
+    if step == 3600 and (options.numbering == "clock" or not (options.numbering or header.layout.signature)):
+        hours = (numbers(chunk[str(counter)], "point")[0] for chunk in table.chunks(header.row, [counter]))
+        _settle_hour_25(timing, hour_25.find(hours), options)
     return timing
+
+
+def _settle_hour_25(timing: Timing, found: Hour25 | None, options: ReadOptions) -> None:
+    """Where its place tells nothing, it is the day's last, as in Spain and in some of ERCOT's reports."""
+    if found is None or options.numbering == "elapsed":
+        return
+    if options.numbering == "clock":
+        timing.repeat = Hour25(follows=None)  # wherever it stands
+    elif found.follows is not None or not timing.elapsed:
+        timing.repeat, timing.note = found, "Hour 25 was read as the hour that autumn repeats."
+    else:
+        timing.note = (
+            "Hour 25 was read as its day's last. If it is the hour that autumn repeats, set `numbering=clock`."
+        )
+    if timing.repeat:
+        timing.elapsed = timing.may_follow_clock = False
 
 
 def _step_of(count: int) -> int:
@@ -188,16 +211,22 @@ def _times_as_columns(header: Header, date: list[int], options: ReadOptions) -> 
     return Timing(date, step=step, slots=slots, described=f"interval {'end' if at_end else 'start'}, by column")
 
 
-def _numbers_as_columns(header: Header, date: list[int]) -> Timing | None:
+def _numbers_as_columns(header: Header, date: list[int], options: ReadOptions) -> Timing | None:
     """Such as `H1` to `H24`, or `hh_0` to `hh_47`."""
     found = ((column, re.fullmatch(r"\D*(\d{1,3})\D*", spaced(name))) for column, name in enumerate(header.names))
     numbered = sorted((int(name[1]), column) for column, name in found if name)
     counts, step = [count for count, _ in numbered], _step_of(len(numbered))
-    if not step or counts[0] > 1 or counts != list(range(counts[0], counts[-1] + 1)):
+    in_a_row = step and counts[0] <= 1 and counts == list(range(counts[0], counts[-1] + 1))
+    if not in_a_row and counts != [*range(24), hour_25.NUMBER]:
         return None
-    slots = {column: (count - counts[0]) * step for count, column in numbered}
+    slots = {column: place * step for place, (_, column) in enumerate(numbered)}
+    timing = Timing(date, step=step, slots=slots, first_count=counts[0], described="numbered columns")
     # Only a table with room for the longest day can be counting real time.
-    return Timing(date, step=step, slots=slots, elapsed=len(counts) * step > DAY_SECONDS, described="numbered columns")
+    timing.elapsed = len(counts) * step > DAY_SECONDS and (bool(in_a_row) or options.numbering == "elapsed")
+    if step == 3600:
+        as_written = np.array([count for count, _ in sorted(numbered, key=lambda each: each[1])], float)
+        _settle_hour_25(timing, hour_25.find([as_written]), options)
+    return timing
 
 
 def _closing_time(table: Table, header: Header, columns: list[int]) -> tuple[str | None, bool]:

@@ -128,3 +128,59 @@ def test_padded_numbers_of_periods_are_not_times():
 def test_a_reading_with_an_unsound_part_of_its_stamp_is_refused(row):
     rows = [*rows_of(moments("2024-03-04", 240), "%Y,%m,%d,%H%M"), f"b,{row},1"]
     assert refusal(table("id,year,month,day,time,kwh", rows)).startswith("Row 242:")
+
+
+def numbered(hours, day, wide=False, order=1):
+    """Hours' numbers with their values, in a row each or in a column each."""
+    names, values = zip(*list(hours)[::order], strict=True)
+    if wide:
+        return table(f"id,date,{','.join(f'HE{name}' for name in names)}", [f"a,{day},{','.join(map(str, values))}"])
+    return table("id,date,hour,kwh", [f"a,{day},{name},{kwh}" for name, kwh in zip(names, values, strict=True)])
+
+
+def repeat_as_25(stamps, first=1):
+    return [(25 if stamp.fold else stamp.hour + first, kwh) for stamp, kwh in zip(stamps, load(25), strict=True)]
+
+
+@pytest.mark.parametrize(("timezone", "day"), [("Europe/Madrid", AUTUMN), ("America/Los_Angeles", "2023-11-05")])
+@pytest.mark.parametrize(("first", "order"), [(1, 1), (1, -1), (0, 1)])
+@pytest.mark.parametrize("wide", [False, True])
+def test_hour_25_amid_the_day_is_the_repeated_hour(timezone, day, first, order, wide):
+    stamps = moments(day, 25, timezone=timezone)
+    got = read(numbered(repeat_as_25(stamps, first), day, wide, order), timezone)
+    assert got.only == by_start(stamps)
+    assert [note for note in got.found.notes if "autumn" in note] == [
+        "Hour 25 was read as the hour that autumn repeats."
+    ]
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_hour_25_at_the_end_is_the_last_unless_the_numbers_are_said_to_follow_the_clock(wide):
+    stamps = moments(AUTUMN, 25)
+    got = read(numbered(enumerate(load(25), 1), AUTUMN, wide))
+    assert (got.only, "`numbering=clock`" in got.found.notes[0]) == (by_start(stamps), True)
+    assert read(numbered(sorted(repeat_as_25(stamps)), AUTUMN, wide), numbering="clock").only == by_start(stamps)
+
+
+def test_hours_sorted_as_text_or_declared_elapsed_keep_25_as_the_last():
+    hours, expected = list(enumerate(load(25), 1)), by_start(moments(AUTUMN, 25))
+    assert read(numbered(sorted(hours, key=lambda hour: str(hour[0])), AUTUMN)).only == expected
+    assert read(numbered([*hours[:3], hours[24], *hours[3:24]], AUTUMN), numbering="elapsed").only == expected
+
+
+def test_hour_25_is_found_late_among_users_side_by_side_and_settles_spring_too(monkeypatch):
+    monkeypatch.setattr("app.ingest.tables._BLOCK_BYTES", 64)
+    stamps = moments("2023-03-26", 23) + moments(AUTUMN, 25)
+    rows = [
+        f"{user},{stamp:%F},{25 if stamp.fold else stamp.hour + 1},{kwh}"
+        for stamp, kwh in zip(stamps, load(48), strict=True)
+        for user in "ab"
+    ]
+    assert read(table("id,date,hour,kwh", rows)).users == dict.fromkeys("ab", by_start(stamps))
+    assert "`numbering=clock`" in refusal(table("id,date,hour,kwh", rows[:46]))
+
+
+@pytest.mark.parametrize("day", [AUTUMN, "2023-11-05"])
+def test_hour_25_where_the_fleets_clock_repeats_nothing_is_refused(day):
+    in_california = repeat_as_25(moments("2023-11-05", 25, timezone="America/Los_Angeles"))
+    assert refusal(numbered(in_california, day)).startswith("Row 4:")
