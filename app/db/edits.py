@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.arrays import Bools, Ints
 from app.days import Profiles
-from app.db.bulk import pack, unpack, upsert
+from app.db.bulk import insert, unpack, upsert
 from app.db.tables import Edit, Repeat
 
 
@@ -22,13 +22,13 @@ def record(session: Session, uploads: Ints, before: Profiles, after: Profiles) -
     upsert(
         session,
         Edit,
-        user_pk=before.user.tolist(),
-        day=before.day.tolist(),
-        upload_id=uploads.tolist(),
-        kwh_before=pack(before.kwh, "<f8"),
-        quality_before=pack(before.quality, "u1"),
-        kwh_after=pack(after.kwh, "<f8"),
-        quality_after=pack(after.quality, "u1"),
+        user_pk=before.user,
+        day=before.day,
+        upload_id=uploads,
+        kwh_before=np.asarray(before.kwh, "<f8"),
+        quality_before=np.asarray(before.quality, "u1"),
+        kwh_after=np.asarray(after.kwh, "<f8"),
+        quality_after=np.asarray(after.quality, "u1"),
     )
 
 
@@ -37,11 +37,10 @@ def record_creation(session: Session, uploads: Ints, made: Profiles) -> None:
 
 
 def record_repeats(session: Session, upload_id: int, days: Profiles, repeated: Bools) -> None:
+    """Once for each of an upload's user-days."""
     rows = repeated.any(axis=1)
-    users, bits = days.user[rows].tolist(), pack(np.packbits(repeated[rows], axis=1), "u1")
-    upsert(
-        session, Repeat, user_pk=users, day=days.day[rows].tolist(), upload_id=[upload_id] * len(users), intervals=bits
-    )
+    uploads, bits = np.full(rows.sum(), upload_id), np.packbits(repeated[rows], axis=1)
+    insert(session, Repeat, user_pk=days.user[rows], day=days.day[rows], upload_id=uploads, intervals=bits)
 
 
 def repeated_by(session: Session, upload_id: int, days: Profiles) -> Bools:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.arrays import Ints
 from app.days import EARLIEST, LATEST, Profiles, Quality, to_day
-from app.db.bulk import as_lists, batched, insert, unpack, upsert
+from app.db.bulk import batched, insert, unpack, upsert
 from app.db.tables import Profile, User
 
 USERS_A_QUERY = 5_000
@@ -66,12 +66,11 @@ def add(session: Session, profiles: Profiles, upload_id: int | None) -> None:
     insert(session, Profile, **_columns(profiles), **maker)
 
 
-def save(session: Session, profiles: Profiles, uploads: Ints) -> None:
-    """Overwrite these user-days. A day with no reading has no row."""
+def save(session: Session, profiles: Profiles) -> None:
+    """Overwrite these user-days, which no upload then counts as its own. A day with no reading has no row."""
     holds_any = profiles.quality.any(axis=1)
     kept, emptied = profiles[holds_any], profiles[~holds_any]
-    makers = [upload or None for upload in uploads[holds_any].tolist()]
-    upsert(session, Profile, **as_lists(_columns(kept)), upload_id=makers)
+    upsert(session, Profile, **_columns(kept))
     if len(emptied):
         statement = delete(Profile).where(Profile.user_pk == bindparam("user"), Profile.day == bindparam("when"))
         pairs = zip(emptied.user.tolist(), emptied.day.tolist(), strict=True)

@@ -39,9 +39,16 @@ class Lookup:
         return cls(parse_all)
 
     def __call__(self, cells: pl.Series) -> NDArray[Any]:
+        texts = cells.cast(pl.String)
+        if len(texts) > 1_000 and len(texts.head(100).rle()) < 10:  # sorted by this column: one of each run will do
+            lengths, heads = texts.rle().struct.unnest()
+            return np.repeat(self._each(heads), lengths.to_numpy(), axis=0)
+        return self._each(texts)
+
+    def _each(self, texts: pl.Series) -> NDArray[Any]:
         if len(self._parsed) > _REMEMBERED:
             self._forget()
-        texts = cells.cast(pl.String).fill_null("")
+        texts = texts.fill_null("") if texts.has_nulls() else texts
         codes = texts.cast(self._holder.dtype).to_physical().to_numpy()  # they count up, as new texts come
         if len(rows := np.flatnonzero(codes >= len(self._parsed))):
             examples = np.empty(codes.max() + 1 - len(self._parsed), np.int64)

@@ -62,9 +62,12 @@ class Collector:
 
     def number_users(self, written: pl.Series, prefix: str = "", escaped: bool = True) -> Ints:
         """Each id's number, or -1 where `id_problem` has something to say. `user_id` stands in for any id."""
+        checked = _checked_ids(written, prefix, escaped)
+        if self.options.numeric_ids:
+            checked = checked.with_columns(ids.whole(pl.col("user")))
         numbers = [
             -1 if problem and not self.options.user_id else self.users.setdefault(user, len(self.users))
-            for user, problem in _checked_ids(written, prefix, escaped).iter_rows()
+            for user, problem in checked.iter_rows()
         ]
         limits.enforce(len(self.users), limits.USERS, "users")
         return np.array(numbers, np.int32)

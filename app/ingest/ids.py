@@ -1,5 +1,7 @@
 """User ids in and out of text that a spreadsheet may have opened."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 MAX_LENGTH = 200
@@ -15,6 +17,19 @@ def escaped(text: pl.Expr) -> pl.Expr:
 def unescaped(text: pl.Expr) -> pl.Expr:
     """Undoes `escaped`, and the `="00123"` with which portals keep an id as text."""
     return text.str.replace(r'^="([^"]*)"$', "${1}").str.replace(f"^'({_UNSAFE})", "${1}")
+
+
+def whole(text: pl.Expr) -> pl.Expr:
+    """Without the empty decimals that a spreadsheet may give a number, as in 12.0."""
+    return text.str.replace(r"^([0-9]+)[.,]0+$", "${1}")
+
+
+def twins(ids: Sequence[str]) -> dict[str, str]:
+    """The ids that are whole numbers, by their other spelling: 12 under 12.0, and 12.0 under 12."""
+    given = pl.col("id")
+    twin = pl.when(given.str.contains("^[0-9]+$")).then(given + ".0").otherwise(whole(given))
+    pairs = pl.DataFrame({"id": ids}, {"id": pl.String}).select(twin.alias("twin"), given)
+    return dict(pairs.filter(pl.col("twin") != given).iter_rows())
 
 
 def problems(written: pl.Expr, ids: pl.Expr) -> pl.Expr:

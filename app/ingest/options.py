@@ -24,6 +24,7 @@ class ReadOptions(TableOptions):
     flow: FlowName = Field("consumption", description="What to store. `net` is consumption less export.")
     registers: str | None = Field(None, description="The registers to add up, separated by commas, such as `E1,E2`.")
     user_id: str | None = Field(None, description="The id of the file's only user.")
+    numeric_ids: bool = Field(False, description="Ids like 12.0 are whole numbers, and mean 12.")
     unit: UnitName | None = Field(None, description="Energy in each interval, or mean power over it.")
     decimal: DecimalMark | None = Field(None, description="The decimal mark in numbers like 1,234.")
     cumulative: bool | None = Field(None, description="Whether the values are a register's running total.")
@@ -31,7 +32,9 @@ class ReadOptions(TableOptions):
     interval_minutes: int | None = Field(None, ge=1, le=60, description="The length of each reading.")
     variable_step: bool = Field(False, description="The length of a user's readings changes within the file.")
     numbering: Literal["elapsed", "clock"] | None = Field(
-        None, description="Whether a day's numbered intervals count real time, to 25 hours in autumn, or the clock's."
+        None,
+        description="Whether a day's numbered intervals count real time, so that hour 25 is autumn's last, "
+        "or follow the clock, so that it is the repeated one.",
     )
     repeated_hour: Literal["ordered", "split"] | None = Field(
         None, description="Autumn's two hours: told apart by the order of the rows, or split evenly, as estimates."

@@ -62,3 +62,19 @@ def is_uniform(column: Ints) -> bool:
 def distinct(column: Ints) -> Ints:
     """Ascending, for small numbers that are not negative."""
     return column[:1].astype(np.int64) if is_uniform(column) else np.flatnonzero(np.bincount(column))
+
+
+def order_of(key: Ints) -> Ints:
+    """A stable `argsort` of numbers that are not negative.
+
+    Where each has room to carry its place along, a plain sort does that several times as fast.
+    """
+    place_bits = len(key).bit_length()
+    if (bits := int(key.max()).bit_length() + place_bits) > 63:
+        return np.argsort(key, kind="stable")
+    packed: Ints = key.astype(np.uint32 if bits <= 32 else np.int64)
+    packed <<= place_bits
+    packed |= np.arange(len(key), dtype=packed.dtype)
+    packed.sort()
+    packed &= (1 << place_bits) - 1
+    return packed.astype(np.intp, copy=False)

@@ -15,7 +15,7 @@ from app.arrays import Bools, Ints
 from app.days import Quality
 from app.errors import InvalidInput
 from app.ingest.collector import Convention
-from app.ingest.records import Records
+from app.ingest.records import Records, order_of
 
 Where = Callable[[int], str]  # names a record's row
 
@@ -60,18 +60,8 @@ def in_order(records: Records, number: Ints) -> Series:
     stamp, later_series = records.stamp, number[1:] > number[:-1]
     if ((number[1:] >= number[:-1]) & (later_series | (stamp[1:] >= stamp[:-1]))).all():
         return Series(records, number)
-    order = _order_of(number.astype(np.int64) * (np.ptp(stamp) + 1) + (stamp - stamp.min()))
+    order = order_of(number.astype(np.int64) * (np.ptp(stamp) + 1) + (stamp - stamp.min()))
     return Series(records.take(order), number.take(order))
-
-
-def _order_of(key: Ints) -> Ints:
-    """`argsort`. Where each key has room to carry its place along, a plain sort does that several times as fast."""
-    place_bits = len(key).bit_length()
-    if int(key.max()).bit_length() + place_bits > 63:
-        return np.argsort(key)
-    packed = key << place_bits | np.arange(len(key))
-    packed.sort()
-    return packed & ((1 << place_bits) - 1)
 
 
 def without_repeats(series: Series, where: Where) -> Series:

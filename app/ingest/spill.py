@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from app.arrays import Ints
 from app.ingest import limits
-from app.ingest.records import COLUMN_TYPES, Records, is_uniform
+from app.ingest.records import COLUMN_TYPES, Records, is_uniform, order_of
 
 _BUCKETS = 4096  # users share them in turn
 PART_RECORDS = 500_000
@@ -25,8 +25,8 @@ class Spill:
 
     def add(self, records: Records) -> None:
         bucket = (records.user & (_BUCKETS - 1)).astype(np.uint16)
-        order = np.argsort(bucket, kind="stable") if (bucket[1:] < bucket[:-1]).any() else slice(None)
-        self._edges.append(np.searchsorted(bucket[order], np.arange(_BUCKETS + 1, dtype=np.uint16)))
+        order = order_of(bucket) if (bucket[1:] < bucket[:-1]).any() else None
+        self._edges.append(np.searchsorted(bucket, np.arange(_BUCKETS + 1, dtype=np.uint16), sorter=order))
         self._before += self._edges[-1]
         limits.enforce(np.diff(self._before).max(), limits.USER_VALUES, "values for one user")
         limits.enforce(self._before[-1], limits.VALUES, "values")
@@ -53,12 +53,12 @@ class _Column:
         self._chunks: list[tuple[int, int | None]] = []  # where each begins in the file, and its one number
         path.touch()
 
-    def add(self, values: NDArray[Any], order: Ints | slice) -> None:
+    def add(self, values: NDArray[Any], order: Ints | None) -> None:
         uniform = self._dtype.kind != "f" and is_uniform(values)  # among floats, -0 would pass for 0
         with self._path.open("ab") as file:
             self._chunks.append((file.tell(), int(values[0]) if uniform else None))
             if not uniform:
-                file.write(values[order].data)
+                file.write((values if order is None else values.take(order)).data)
 
     def read(self, rows_by_chunk: dict[int, range]) -> NDArray[Any]:
         values, done = np.empty(sum(map(len, rows_by_chunk.values())), self._dtype), 0

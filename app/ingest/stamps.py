@@ -37,6 +37,7 @@ _STAMP = r"""(?x-u)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t ]?(\d\d)(\d\d)?(\d\d)?(z|[+-]\d{4})?)?$"
 _BARE_TIME = r"^([0-9]+[-/.][0-9]+[-/.][0-9]+[ t][0-9]{2})([0-9]{2}(?:[^0-9]|$))"  # 2024-03-01 0030
 RANGE = r"^(.*\d:\d\d.*?)(?:\s+(?:to|-)\s+|\s*–\s*)(.*\d:\d\d.*)$|^(\d\d?:\d\d)-(\d\d?:\d\d)$"
+_PLAIN = pl.first().str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase().str.strip_chars(' \t"')
 _SERIAL_1970 = 25_569  # as spreadsheets count days
 _ABSENT = -1
 NOT_A_STAMP = (
@@ -47,7 +48,7 @@ NOT_A_STAMP = (
 
 def parse(text: pl.Series, order: DateOrder | None) -> Parsed:
     """A cell that is neither `dated` nor `timed` could not be read. Without an order, 03/04/2024 cannot."""
-    plain = text.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase().str.strip_chars(' \t"')
+    plain = text.to_frame().select(_PLAIN).to_series()
     if plain.str.contains(r"^[0-9.,]+$|^[0-9]{8}").any():
         plain = _spelled_out(plain)
     parts = plain.str.replace(_BARE_TIME, "${1}:${2}").str.extract_groups(_STAMP).struct.unnest()
@@ -70,7 +71,7 @@ def _in_range(day: Ints) -> Bools:
 
 
 def _whole(text: pl.Series, absent: int = _ABSENT) -> Ints:
-    return text.cast(pl.Int64, strict=False).fill_null(absent).to_numpy()
+    return np.nan_to_num(text.cast(pl.Int64, strict=False).to_numpy(), nan=absent).astype(np.int64)
 
 
 def _days(parts: pl.DataFrame, order: DateOrder | None) -> tuple[Ints, Bools]:

@@ -46,6 +46,8 @@ def read_table(table: Table, timezone: str, into: Collector) -> None:
         split_repeated_hour=(options.repeated_hour or layout.repeated_hour) == "split",
     )
     into.begin(table.name, table.format, convention)
+    if plan.timing.note:
+        into.note(plan.timing.note)
     reader = _RowReader(table, plan, convention.timezone, into)
     with (
         ahead(filter(len, table.chunks(plan.header.row, columns))) as chunks,
@@ -142,12 +144,14 @@ class _RowReader:
 
     def _without_fillers(self, chunk: pl.DataFrame, wanted: Bools, absent: Bools, values: Floats) -> Bools:
         """Tables of fixed shape pad the hour that spring skips with zeros or blanks."""
+        timing, by_the_clock = self._plan.timing, ". If its numbers follow the clock, set `numbering=clock`"
         refuse_first(
             (wanted & absent & (np.nan_to_num(values) != 0)).any(0),
             chunk[ROW].to_numpy(),
-            chunk[str(self._plan.timing.stamp[0])],
+            chunk[str(timing.stamp[0])],
             "has a reading at a time that the local clock skips or that its day does not have. "
-            "If the file keeps standard time or UTC, set `file_timezone`, such as UTC or Etc/GMT-1",
+            "If the file keeps standard time or UTC, set `file_timezone`, such as UTC or Etc/GMT-1"
+            + (by_the_clock if timing.elapsed or timing.repeat else ""),
         )
         self._into.skipped += int((wanted & absent & ~np.isnan(values)).sum())
         return wanted & ~absent
@@ -155,11 +159,7 @@ class _RowReader:
     def _numbered(self, cells: pl.Series, rows: Ints) -> Ints:
         if cells.dtype.is_float():
             cells = cells.cast(pl.String).str.strip_suffix(".0")
-        if cells.head(100).n_unique() < 10:  # a user's rows are together, so looking up the first of each run will do
-            lengths, heads = cells.rle().struct.unnest()
-            users = np.repeat(self._users(heads), lengths.to_numpy())
-        else:
-            users = self._users(cells)
+        users = self._users(cells)
         if (bad := users < 0).any():
             at = int(bad.argmax())
             raise id_problem(cells.cast(pl.String).fill_null("")[at].strip(), rows[at])

@@ -1,6 +1,6 @@
 """Writing and removing readings, under the rules on writes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -62,20 +62,31 @@ def parse_days(calendar: Calendar, user: int, days: Sequence[Day]) -> Profiles:
     return replace(parsed, quality=parsed.quality * ~np.isnan(parsed.kwh))
 
 
-def write_profiles(tx: Transaction, fleet: Fleet, batches: Iterable[Profiles], upload_id: int | None = None) -> Changes:
-    """Merge readings into a locked fleet. `Profiles.user` holds `User.pk`, and no user-day comes twice."""
-    changes, touched, writers = Changes(), set(), set()
+def write_profiles(
+    tx: Transaction,
+    fleet: Fleet,
+    batches: Iterable[Profiles],
+    upload_id: int | None = None,
+    newcomers: Set[int] = frozenset(),
+) -> Changes:
+    """Merge readings into a locked fleet. `Profiles.user` holds `User.pk`, and no user-day comes twice.
+
+    Nothing is looked up for `newcomers`, the users that this transaction has registered.
+    """
+    changes, touched, writers = Changes(), set(), set[int]()
     for given in batches:
-        stored, made_by = profiles.load_matching(tx.session, given)
-        existed = stored.quality.any(axis=1)
+        is_new = given.quality.any(axis=1)
+        if known := set(given.user.tolist()) - newcomers:
+            stored, made_by = profiles.load_matching(tx.session, given)
+            existed = stored.quality.any(axis=1)
+            touched.update(_merge(tx, given[existed], stored[existed], made_by[existed], upload_id, changes).tolist())
+            is_new &= ~existed
+            writers |= known
         # A row that an upload makes from nothing needs no edit to undo it, until something else changes that row.
-        is_new = ~existed & given.quality.any(axis=1)
         made = given if is_new.all() else given[is_new]
         profiles.add(tx.session, made, upload_id)
         changes.new += int(np.count_nonzero(made.quality))
-        altered_days = _merge(tx, given[existed], stored[existed], made_by[existed], upload_id, changes)
-        touched.update(np.union1d(made.day, altered_days).tolist())
-        writers.update(np.unique(given.user).tolist())
+        touched.update(made.day.tolist())
 
     if touched:
         fleet.readings_written += changes.new + changes.changed
@@ -102,7 +113,7 @@ def _merge(
     if upload_id is not None:
         edits.record_repeats(tx.session, upload_id, given, repeated)
         edits.record(tx.session, np.full(rows.sum(), upload_id), stored[rows], merged[rows])
-    profiles.save(tx.session, merged[rows], np.full(rows.sum(), profiles.NO_UPLOAD))
+    profiles.save(tx.session, merged[rows])
     return given.day[rows]
 
 

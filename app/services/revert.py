@@ -72,5 +72,5 @@ def _undo_edits(tx: Transaction, upload_id: int, users: Sequence[int], width: in
 
     stored, _ = profiles.load_matching(tx.session, before)
     restored = stored.overlaid(before, standing & ~stored.differs_from(after))
-    profiles.save(tx.session, restored, np.full(len(restored), profiles.NO_UPLOAD))
+    profiles.save(tx.session, restored)
     return set(restored.day.tolist())

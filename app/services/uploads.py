@@ -2,11 +2,15 @@
 
 from dataclasses import asdict, replace
 from datetime import datetime
+from itertools import compress
 
+import numpy as np
 from pydantic import BaseModel, Field
 
-from app.db.tables import Upload
+from app.db.flushing import flushing
+from app.db.tables import Fleet, Upload
 from app.errors import Conflict, InvalidInput, NotFound
+from app.ingest import ids
 from app.ingest.ahead import ahead
 from app.ingest.assembly import Contents
 from app.ingest.findings import Findings, Summary
@@ -66,23 +70,37 @@ def store(tx: Transaction, contents: Contents, options: UploadOptions) -> Report
         raise Conflict(f"Fleet {fleet.name!r} got another zone or resolution while the file was read. Upload it again.")
     tx.session.add(upload := Upload(fleet=fleet))
     tx.session.flush()
-    pks, new_users = users.register(tx, fleet, contents.user_ids, upload.id)
-    with ahead(replace(batch, user=pks[batch.user]) for batch in contents.profiles()) as batches:
-        changes = readings.write_profiles(tx, fleet, batches, upload.id)
+    pks, newcomers = users.register(tx, fleet, contents.user_ids, upload.id)
+    with (
+        flushing(tx.session.connection()),
+        ahead(replace(batch, user=pks[batch.user]) for batch in contents.profiles()) as batches,
+    ):
+        changes = readings.write_profiles(tx, fleet, batches, upload.id, newcomers)
     report = Report(
         id=None if options.dry_run else upload.id,
         dry_run=options.dry_run,
         fleet=fleet.name,
         timezone=fleet.timezone,
         resolution_minutes=fleet.resolution_minutes,
-        new_users=new_users,
+        new_users=len(newcomers),
         **asdict(changes),
         **dict(contents.findings),
     )
+    _note_twins(tx, fleet, list(compress(contents.user_ids, np.isin(pks, list(newcomers)))), report)
     upload.report = report.model_dump(mode="json", include=set(PastUpload.model_fields))
     tx.subject["target"] = str(upload.id)
     tx.keep = not options.dry_run
     return report
+
+
+def _note_twins(tx: Transaction, fleet: Fleet, new_ids: list[str], report: Report) -> None:
+    """Ids are text, so 12.0 is not 12. More often than not, though, a spreadsheet made one of the other."""
+    twins = ids.twins(new_ids)
+    if twin := users.first_known(tx, fleet, list(twins)):
+        report.notes.append(
+            f"{twins[twin]!r} was registered as a new user beside {twin!r}. If they are one, "
+            "revert the upload that brought the decimals, and send it again with `numeric_ids=true`."
+        )
 
 
 def find(tx: Transaction, upload_id: int) -> Upload:

@@ -6,10 +6,10 @@ from hashlib import blake2b
 from typing import Any
 
 import numpy as np
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import Integer, bindparam, insert, literal, select
 
 from app.arrays import Ints
-from app.db.bulk import batched
+from app.db.bulk import batched, listing
 from app.db.profiles import USERS_A_QUERY
 from app.db.tables import Fleet, User
 from app.errors import Conflict, InvalidInput, NotFound
@@ -42,19 +42,36 @@ def find_many(tx: Transaction, user_ids: Sequence[str]) -> list[User]:
     return users
 
 
-def register(tx: Transaction, fleet: Fleet, user_ids: Sequence[str], upload_id: int | None = None) -> tuple[Ints, int]:
-    """The `pk` of each of these distinct ids in a locked fleet, and how many of them are new."""
-    pks: dict[str, int] = {}
+def register(
+    tx: Transaction, fleet: Fleet, user_ids: Sequence[str], upload_id: int | None = None
+) -> tuple[Ints, set[int]]:
+    """The `pk` of each of these distinct ids in a locked fleet, and those of them that are new."""
+    connection, pks, new = tx.session.connection(), list[int](), set[int]()
     for some in batched(user_ids, USERS_A_QUERY):
-        known = select(User.user_id, User.pk, User.fleet_pk).where(User.user_id.in_(some))
-        for user_id, pk, fleet_pk in tx.session.execute(known):
+        found = {}
+        known = select(User.user_id, User.pk, User.fleet_pk).where(User.user_id.in_(listing(tx.session, some)))
+        for user_id, pk, fleet_pk in connection.execute(known).all():
             if fleet_pk != fleet.pk:
                 raise Conflict(f"User {user_id!r} belongs to another fleet. Use that fleet, or erase the user first.")
-            pks[user_id] = pk
-    new = [{"user_id": name, "fleet_pk": fleet.pk, "upload_id": upload_id} for name in user_ids if name not in pks]
-    if new:
-        pks.update(tx.session.connection().execute(insert(User).returning(User.user_id, User.pk), new).all())
-    return np.array([pks[user_id] for user_id in user_ids], np.int64), len(new)
+            found[user_id] = pk
+        if unknown := [user_id for user_id in some if user_id not in found]:
+            rows = listing(tx.session, unknown).add_columns(literal(fleet.pk), literal(upload_id, Integer))
+            adding = insert(User).from_select([User.user_id, User.fleet_pk, User.upload_id], rows)
+            added = dict(connection.execute(adding.returning(User.user_id, User.pk)).all())
+            found |= added
+            new.update(added.values())
+        pks += (found[user_id] for user_id in some)
+    return np.array(pks, np.int64), new
+
+
+def first_known(tx: Transaction, fleet: Fleet, user_ids: Sequence[str]) -> str | None:
+    """One of these ids that is in the fleet."""
+    for some in batched(user_ids, USERS_A_QUERY):
+        known = select(User.user_id, User.fleet_pk).where(User.user_id.in_(listing(tx.session, some)))
+        for user_id, fleet_pk in tx.session.execute(known):
+            if fleet_pk == fleet.pk:
+                return user_id
+    return None
 
 
 def describe(tx: Transaction, user: User, details: dict[str, Any]) -> None:

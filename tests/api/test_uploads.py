@@ -139,3 +139,21 @@ def test_sqlites_log_is_checkpointed_again_after_an_upload(api):
     with ExitStack() as stack:
         pool = [stack.enter_context(api.runtime.database.reader.connect()) for _ in range(8)]
         assert all(connection.exec_driver_sql("PRAGMA wal_autocheckpoint").scalar() for connection in pool)
+
+
+def test_an_id_with_empty_decimals_is_another_user_and_noted_unless_ids_are_numbers(api):
+    def of(*user_ids):
+        rows = [f"{user},2024-01-13 {hour:02}:00,1" for hour, user in enumerate(user_ids)]
+        return table("id,timestamp,kwh", rows)
+
+    def twins(report):
+        return [note for note in report["notes"] if "`numeric_ids=true`" in note]
+
+    options = {"interval_minutes": 60}
+    assert twins(ok(upload(api, of("12", "12.0"), dry_run=True, **options)))
+    assert not twins(ok(upload(api, of("12", "012.0", "12.5", "7.0"), **options)))
+    for new, known in [("12.00", "12"), ("7", "7.0")]:
+        (note,) = twins(ok(upload(api, of(new), dry_run=True, **options)))
+        assert note.startswith(f"{new!r} was registered as a new user beside {known!r}")
+    merged = ok(upload(api, of("12", "12.0", "12.00", "12.5"), numeric_ids=True, **options))
+    assert (merged["users"], merged["new_users"], stored(api, "12")[:4]) == (2, 0, [1, 1, 1, None])
