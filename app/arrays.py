@@ -12,5 +12,6 @@ Bools = NDArray[np.bool_]
 
 def runs(mask: Bools) -> tuple[Ints, Ints]:
     """The start of each run of True, and one past its end."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    closed = np.concatenate([[False], mask, [False]])
+    (edges,) = (closed[1:] != closed[:-1]).nonzero()
     return edges[::2], edges[1::2]

@@ -151,11 +151,11 @@ class Calendar:
 
     def lengths(self, days: Ints) -> Ints:
         """The number of intervals in each day."""
-        lengths, rest = np.divmod(self.starts(days + 1) - self.starts(days), self.step)
-        if (odd := (rest > 0) | (lengths > self.width)).any():
+        if not (lengths := self._lengths()[days]).all():
             raise InvalidInput(
-                f"The clock change of {to_date(days[odd][0])} in {self.timezone} does not fit a day of up to 25 hours "
-                f"in {self.resolution_minutes}-minute intervals. Use a finer resolution or a zone with a fixed offset."
+                f"The clock change of {to_date(days[lengths == 0][0])} in {self.timezone} does not fit a day of up to "
+                f"25 hours in {self.resolution_minutes}-minute intervals. "
+                "Use a finer resolution or a zone with a fixed offset."
             )
         return lengths
 
@@ -230,7 +230,13 @@ class Calendar:
     def _plain_slots(self, length: int) -> Ints:
         return np.where(np.arange(self.width) < length, np.arange(self.width), -1)
 
-    @lru_cache(4096)  # noqa: B019 - calendars are small values, so the cache keeps nothing else alive
+    @lru_cache(64)  # noqa: B019 - calendars are small values, so the cache keeps nothing else alive
+    def _lengths(self) -> Ints:
+        """Indexed by day, and 0 where the intervals do not fit."""
+        lengths, rest = np.divmod(np.diff(_day_starts(self.timezone)), self.step)
+        return np.where((rest > 0) | (lengths > self.width), 0, lengths)
+
+    @lru_cache(4096)  # noqa: B019
     def _changed_slots(self, day: int) -> Ints:
         days = np.array([day])
         length = int(self.lengths(days)[0])

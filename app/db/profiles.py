@@ -104,7 +104,8 @@ def _columns(profiles: Profiles) -> dict[str, NDArray[Any]]:
 def _load(session: Session, users: Sequence[int], width: int, first: int, last: int) -> tuple[Profiles, Ints]:
     rows: list[Any] = []
     for some in batched(sorted(users), USERS_A_QUERY):
-        rows += session.connection().execute(_SELECT, {"users": some, "first": first, "last": last}).all()
+        with session.connection().execute(_SELECT, {"users": some, "first": first, "last": last}) as result:
+            rows += result.cursor.fetchall()  # as the driver's own tuples, which takes half the time
     user, day, kwh, quality, upload = zip(*rows, strict=True) if rows else [()] * 5
     profiles = Profiles(
         np.array(user, np.int64), np.array(day, np.int64), unpack(kwh, "<f8", width), unpack(quality, "u1", width)
