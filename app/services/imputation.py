@@ -8,11 +8,13 @@ import numpy as np
 
 from app.arrays import Bools, Floats
 from app.days import Profiles, Quality
+from app.db import profiles
 from app.db.tables import Fleet
 from app.errors import InvalidInput, LoadloomError
 from app.evaluation.baselines import RULES
-from app.model.interface import Imputer
-from app.services import clock_changes, outages, registry
+from app.evaluation.histories import histories_of
+from app.model.interface import Imputer, Readings, Wanted
+from app.services import clock_changes, conditions, outages, registry
 from app.services.inputs import EmbeddingSource, inputs_for
 from app.services.registry import Loaded
 from app.services.runtime import Transaction
@@ -116,6 +118,15 @@ def fill(
 
     quality = np.where(gaps, Quality.ESTIMATED, asked.quality * (asked.quality == Quality.MEASURED)).astype(np.uint8)
     return Filled(replace(asked, kwh=values[0], quality=quality), values[1:], open_, drawn, inputs.sources)
+
+
+def rehearse(tx: Transaction, fleet: Fleet) -> None:
+    """Has the active version fill a day for nobody."""
+    loaded, day = registry.choose(tx, fleet, None), profiles.FIRST_DAY
+    blank = np.full((1, 3, fleet.calendar.slots), np.nan, np.float32)
+    readings = Readings(blank, conditions.dates(tx, fleet, day, day + 2, loaded.labels))
+    histories = histories_of(readings, np.zeros(1, np.uint64), loaded.model)
+    loaded.model.fill(histories, Wanted(np.array([0]), np.array([1])), DEFAULT_LEVELS, 0)
 
 
 def require_finite(values: Floats) -> Floats:

@@ -11,8 +11,7 @@ from sqlalchemy import exists, func, select
 
 from app.db.tables import Fleet, Job, ModelVersion, now
 from app.errors import Damaged
-from app.model.recipes import recipe_named
-from app.services import discards, drift, figures, fleets, jobs, registry, retraining, scratch
+from app.services import discards, drift, figures, fleets, imputation, jobs, registry, retraining, scratch
 from app.services.runtime import Runtime
 
 _FIRST_PAUSE_SECONDS = 0.5  # in which the server starts to listen
@@ -36,7 +35,7 @@ def sweeping(runtime: Runtime) -> Iterator[None]:
                     log.exception("Upkeep met an error, and will try again")
 
     # Rescue has a thread to itself, so that no slow chore delays it.
-    slow = warm_up, retraining.start_due, refresh_figures, drift.refresh, prune
+    slow = WarmUp(), retraining.start_due, refresh_figures, drift.refresh, prune
     threads = [
         Thread(target=repeat, args=(lease / 8, Rescue()), daemon=True),
         Thread(target=repeat, args=(lease / 4, *slow), daemon=True),
@@ -76,13 +75,21 @@ class Rescue:
             runtime.queue.send(lost, only_if_empty=True)
 
 
-def warm_up(runtime: Runtime) -> None:
-    """Importing a recipe takes seconds, which would otherwise fall to the first request for it."""
-    with runtime.reading() as tx:
-        active = select(ModelVersion.recipe).join(Fleet, Fleet.active_version == ModelVersion.version)
-        names = tx.session.scalars(active.distinct()).all()
-    for name in names:
-        recipe_named(name)
+class WarmUp:
+    """Importing a recipe and compiling its kernels take seconds, which would otherwise fall to the first request."""
+
+    def __init__(self) -> None:
+        self._warm: set[str] = set()
+
+    def __call__(self, runtime: Runtime) -> None:
+        with runtime.reading() as tx:
+            active = select(ModelVersion.recipe, func.min(Fleet.pk)).join(
+                Fleet, Fleet.active_version == ModelVersion.version
+            )
+            for recipe, fleet_pk in tx.session.execute(active.group_by(ModelVersion.recipe)).all():
+                if recipe not in self._warm:
+                    self._warm.add(recipe)
+                    imputation.rehearse(tx, tx.session.get_one(Fleet, fleet_pk))
 
 
 def refresh_figures(runtime: Runtime) -> None:

@@ -7,69 +7,137 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Bools, Floats, Ints
 from app.model.context.fleet import Others
-from app.model.context.habits import Habits, kinds_of_day
-from app.model.context.like_days import Chosen
-from app.model.context.smoothing import day_means, fading
+from app.model.context.habits import Habits
+from app.model.context.kernels import faded, finite_kernel, kernel, mean
 from app.model.interface import Dates
 
 _MILD, _DEGREES = 15.0, 8.0  # °C: the origin and the unit of warmth
 _GAIN = 3.0  # brings mean levels to about unit size
-_WARMTH = 2  # its place among the drivers
+_COUNT, _WARMTH, _ROUTINE = 4, 2, 3  # of drivers, and places among them
 _BLOCKS = 6  # parts of the day, by which days are compared
+_FINENESS = 256  # anomalies are summed as whole numbers of these parts, so that no rounding changes the days chosen
+
+
+class Drivers(NamedTuple):
+    values: Floats  # [U, D, R, T], and 0 where unknown
+    states: Floats  # [U, 2, blocks, D] the first two, summed over each block
+    reporting: Floats  # [U, D, T] of other users with a reading
+    has_warmth: Bools  # [D, T]
+    daily_warmth: Floats  # [D], and NaN unless all the day has it
+    fleet_size: int
 
 
 class Driven(NamedTuple):
     moves: Floats  # [N, K, R, T] from each like day to the wanted one, and 0 where either is unknown
-    slots: list[Floats]  # each [N, R, T]
-    day: list[Floats]  # each [N, ·]
+    slots: Floats  # [N, ·, T]
+    day: Floats  # [N, ·]
 
 
-class Drivers:
-    def __init__(self, others: Others, habits: Habits, dates: Dates) -> None:
-        users, days, _, slots = others.anomalies.shape
-        warmth = (dates.celsius.astype(np.float32).clip(-60, 60) - _MILD) / _DEGREES
-        self._reporting, self._fleet_size = others.reporting, others.fleet_size
-        self._has_warmth, self._daily_warmth = np.isfinite(warmth), day_means(warmth[:, None])[:, 0]
-        self._values = np.empty((users, days, 4, slots), np.float32)  # 0 where unknown
-        np.multiply(others.anomalies, _GAIN, out=self._values[:, :, :_WARMTH])
-        self._values[:, :, _WARMTH] = np.where(self._has_warmth, warmth, 0)
-        self._values[:, :, -1] = (_GAIN * (habits.usual - habits.usual.mean(1, keepdims=True)))[:, kinds_of_day(dates)]
-        # Summed as whole numbers, so that no rounding can change which days are chosen.
-        blocks = np.eye(_BLOCKS, dtype=np.float32).repeat(slots // _BLOCKS, 1)
-        self._states = blocks @ np.rint(others.anomalies * 256).transpose(0, 2, 3, 1)  # [U, 2, blocks, D]
-        self._state_unit = 256 * slots
+def drivers_of(others: Others, habits: Habits, dates: Dates, kind: Ints) -> Drivers:
+    """`kind` [D] is each day's kind."""
+    warmth = (dates.celsius.astype(np.float32).clip(-60, 60) - _MILD) / _DEGREES
+    return _lay_out(others, warmth, habits.usual - habits.usual.mean(1, keepdims=True), kind)
 
-    def unlikeness(self, user: Ints, day: Ints) -> Floats:
-        """[N, 3, D]: how far every day stands from the wanted one, and 0 if the wanted one is unknown."""
-        apart = self._states[user]
-        apart -= self._states[user, :, :, day, None]
-        reporting = self._reporting[user, day].mean(1)[:, None, None, None]
-        by_meters = np.ones((1, _BLOCKS), np.float32) @ np.abs(apart, out=apart)
-        by_meters *= 4 / self._state_unit * reporting / (reporting + 2)
-        warmth = self._daily_warmth[day, None]
-        by_weather = np.fmin(np.abs(self._daily_warmth - warmth) / 2, 1) * np.isfinite(warmth)
-        return np.concatenate([by_meters[:, :, 0], by_weather[:, None]], 1)
 
-    def effects(self, user: Ints, day: Ints, chosen: Chosen, values: Floats, weights: Floats) -> Driven:
-        """From the like days' offsets [N, K, T] and their weights [N, 1, K] in the base."""
-        (rows, days, slots), count = values.shape, self._reporting[user, day]
-        now, moves = self._values[user, day], self._values[user[:, None], chosen.days]
-        known = np.ones_like(now)
-        known[:, :_WARMTH], known[:, _WARMTH] = count[:, None] > 0, self._has_warmth[day]
-        np.subtract(now[:, None], moves, out=moves)
-        moves *= known[:, None]
-        moves[:, :, _WARMTH] *= self._has_warmth[chosen.days]
+@kernel
+def _lay_out(others: Others, warmth: Floats, routine: Floats, kind: Ints) -> Drivers:
+    (users, days, slots), gain = others.reporting.shape, np.float32(_GAIN)
+    values, states = np.empty((users, days, _COUNT, slots), np.float32), np.empty((users, 2, _BLOCKS, days), np.float32)
+    has_warmth, daily_warmth = np.empty((days, slots), np.bool_), np.zeros(days)
+    for day in range(days):
+        for slot in range(slots):
+            has_warmth[day, slot] = not np.isnan(warmth[day, slot])
+            daily_warmth[day] += warmth[day, slot]
+        daily_warmth[day] /= slots
+    for user in range(users):
+        for day in range(days):
+            own, usual = values[user, day], routine[user, kind[day]]
+            for slot in range(slots):
+                own[_WARMTH, slot] = warmth[day, slot] if has_warmth[day, slot] else np.float32(0)
+                own[_ROUTINE, slot] = gain * usual[slot]
+            for driver in range(_WARMTH):
+                anomalies, slot = others.anomalies[user, day, driver], 0
+                for block in range(_BLOCKS):
+                    state = np.float32(0)
+                    for _ in range(slots // _BLOCKS):
+                        own[driver, slot] = gain * anomalies[slot]
+                        state, slot = state + np.rint(anomalies[slot] * np.float32(_FINENESS)), slot + 1
+                    states[user, driver, block, day] = state
+    return Drivers(values, states, others.reporting, has_warmth, daily_warmth, others.fleet_size)
 
-        # The user's slope on each driver over the like days: around each slot, and over the whole day.
-        flat, every = moves.reshape(rows, days, -1), np.ones(days, np.float32)
-        move, total = (weights @ flat).reshape(now.shape), (every @ flat).reshape(now.shape)
-        together = move * (every @ values)[:, None] - np.einsum("nkrt,nkt->nrt", moves, values)
-        alone = np.einsum("nkx,nkx->nx", flat, flat).reshape(now.shape) + move * (days * move - 2 * total)
-        smooth = fading(slots, slots / 24)
-        near = (together @ smooth) / (alone @ smooth + slots / 8)
-        overall = day_means(together) / (day_means(alone) + 1 / 4)
-        by_slot = [now / 2, move, near, near * move, overall[:, :, None] * move]
-        by_day = [2 * overall, day_means(move), day_means(now) / 2, day_means(known[:, 1:3])]
-        return Driven(moves, by_slot, [*by_day, day_means(count[:, None]) / self._fleet_size])
+
+@kernel
+def unlikeness(drivers: Drivers, user: Ints, day: Ints) -> Floats:
+    """[N, 3, D]: how far every day stands from the wanted one, and 0 if the wanted one is unknown."""
+    _, days, slots = drivers.reporting.shape
+    distances = np.zeros((len(day), 3, days), np.float32)
+    for row, wanted in enumerate(day):
+        reporting = mean(drivers.reporting[user[row], wanted])
+        for driver in range(_WARMTH):
+            apart = distances[row, driver]
+            for states in drivers.states[user[row], driver]:
+                now = states[wanted]
+                for other in range(days):
+                    apart[other] += abs(states[other] - now)
+            for other in range(days):
+                apart[other] *= 4 / (_FINENESS * slots) * reporting / (reporting + 2)
+        warmth = drivers.daily_warmth
+        if not np.isnan(warmth[wanted]):
+            for other in range(days):
+                distances[row, _WARMTH, other] = np.fmin(abs(warmth[other] - warmth[wanted]) / 2, 1)
+    return distances
+
+
+@finite_kernel
+def effects(drivers: Drivers, user: Ints, day: Ints, like_days: Ints, offsets: Floats, weights: Floats) -> Driven:
+    """From the like days [N, K], their offsets [N, K, T] and their weights [N, K] in the base."""
+    rows, days, slots = offsets.shape
+    moves = np.empty((rows, days, _COUNT, slots), np.float32)
+    by_slot, by_day = np.empty((rows, 5 * _COUNT, slots), np.float32), np.empty((rows, 3 * _COUNT + 3), np.float32)
+    for row, wanted in enumerate(day):
+        values, reporting = drivers.values[user[row]], drivers.reporting[user[row], wanted]
+        known = np.ones((_COUNT, slots), np.float32)
+        for slot in range(slots):
+            known[0, slot] = known[1, slot] = reporting[slot] > 0
+            known[_WARMTH, slot] = drivers.has_warmth[wanted, slot]
+        for place, other in enumerate(like_days[row]):
+            for driver in range(_COUNT):
+                move, now, then = moves[row, place, driver], values[wanted, driver], values[other, driver]
+                for slot in range(slots):
+                    move[slot] = (now[slot] - then[slot]) * known[driver, slot]
+            for slot in range(slots):
+                moves[row, place, _WARMTH, slot] *= drivers.has_warmth[other, slot]
+        for driver in range(_COUNT):
+            inputs = by_slot[row, driver::_COUNT], by_day[row, driver : 3 * _COUNT : _COUNT]
+            _response(values[wanted, driver], moves[row], driver, offsets[row], weights[row], *inputs)
+        by_day[row, -3], by_day[row, -2] = mean(known[1]), mean(known[_WARMTH])
+        by_day[row, -1] = mean(reporting) / drivers.fleet_size
+    return Driven(moves, by_slot, by_day)
+
+
+@finite_kernel
+def _response(
+    now: Floats, moves: Floats, driver: int, offsets: Floats, weights: Floats, by_slot: Floats, by_day: Floats
+) -> None:
+    """Inputs [5, T] and [3] from the user's slope on one driver over the like days: around each slot, and all day."""
+    days, slots = offsets.shape
+    move, together, alone = np.zeros((3, slots), np.float32)  # `move` is from the base to the wanted day
+    for day in range(days):
+        for slot in range(slots):
+            move[slot] += weights[day] * moves[day, driver, slot]
+    for day in range(days):
+        for slot in range(slots):
+            from_base = move[slot] - moves[day, driver, slot]
+            together[slot] += from_base * offsets[day, slot]
+            alone[slot] += from_base * from_base
+    around, overall = np.empty((slots, 2), np.float32), mean(together) / (mean(alone) + 1 / 4)
+    for slot in range(slots):
+        around[slot, 0], around[slot, 1] = together[slot], alone[slot]
+    around = faded(around, slots / 24)
+    for slot in range(slots):
+        near = around[slot, 0] / (around[slot, 1] + slots / 8)
+        by_slot[0, slot], by_slot[1, slot], by_slot[2, slot] = now[slot] / 2, move[slot], near
+        by_slot[3, slot], by_slot[4, slot] = near * move[slot], overall * move[slot]
+    by_day[0], by_day[1], by_day[2] = 2 * overall, mean(move), mean(now) / 2

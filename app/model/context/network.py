@@ -5,6 +5,7 @@ convolutional network then corrects it, so even a barely trained network is a se
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -84,11 +85,10 @@ class Network(nn.Module):
         """[N, T, knots] levels."""
         day = self.day(torch.cat([inputs.user, inputs.day], 1))
         slabs, means = self.attention(inputs, day)
-        state = self.first(_image(torch.cat([inputs.slots.mT, *slabs.unbind(1), means.mT], 2)))
-        state += _image(self.clock + day[:, None])
+        state = self.first(torch.cat([inputs.slots.mT, *slabs.unbind(1), means.mT], 2)) + self.clock + day[:, None]
         for block in self.blocks:
             state = block(state)
-        correction, shift, size, trust = _rows(self.head(state)).split([len(PROBABILITIES), 1, 1, 1], 2)
+        correction, shift, size, trust = self.head(state).split_with_sizes([len(PROBABILITIES), 1, 1, 1], 2)
         first_answer = (slabs[:, 0] * (trust + 1).sigmoid()) @ self.from_slabs
         shifted = first_answer + (inputs.base[..., None] + shift)
         return shifted.addcmul(correction + self.spread, size.clamp(max=3).exp())
@@ -116,9 +116,9 @@ class _Attention(nn.Module):
     def forward(self, inputs: Inputs, day: Tensor) -> tuple[Tensor, Tensor]:
         """Weighted quantiles [N, heads, T, slabs], and weighted means of the like days' levels and moves [N, ·, T]."""
         rows, _, days, slots = inputs.mismatch.shape
-        pairs = _rows(self.pair(_image(inputs.pairs.mT.contiguous()))) + self.query(day)[:, None]
+        pairs = self.pair(inputs.pairs.mT.contiguous()) + self.query(day)[:, None]
         relevance = 2 * self.relevance(pairs.relu_()).mT
-        by_slot, by_day = relevance.split([_SLOT_HEADS, _DAY_HEADS], 1)
+        by_slot, by_day = relevance.split_with_sizes([_SLOT_HEADS, _DAY_HEADS], 1)
         by_day = (by_day - 20 * inputs.pairs[:, :1]).softmax(2)
         means = torch.cat([by_day @ inputs.like, by_day @ inputs.moves.flatten(2)], 2)
 
@@ -136,11 +136,18 @@ def slab_means(ranked: Tensor, weights: Tensor) -> Tensor:
     Unlike a quantile, that is continuous in the weights. With c the cumulative weights and j the first place where c
     reaches p, the function's integral from 0 to p is p·x[j] − Σ c[k]·(x[k + 1] − x[k]) over k < j.
     """
-    edges = weights.new_tensor(SLAB_EDGES)
+    edges, widths = _slabs(weights.dtype, weights.device)
     cumulative = weights[..., :-1].cumsum(-1)
     place = torch.searchsorted(cumulative.detach(), edges.expand(*weights.shape[:-1], -1).contiguous())
     below = functional.pad((cumulative * ranked.diff()).cumsum(-1), (1, 0)).gather(-1, place)
-    return (edges * ranked.expand_as(weights).gather(-1, place) - below).diff() / edges.diff()
+    return (edges * ranked.expand_as(weights).gather(-1, place) - below).diff() / widths
+
+
+@cache
+@torch.inference_mode(False)  # training uses them too
+def _slabs(dtype: torch.dtype, device: torch.device) -> tuple[Tensor, Tensor]:
+    edges = torch.tensor(SLAB_EDGES, dtype=dtype, device=device)
+    return edges, edges.diff()
 
 
 class _Block(nn.Module):
@@ -151,15 +158,12 @@ class _Block(nn.Module):
         self.back = _AlongSlots(width, width, start_at_zero=True)
 
     def forward(self, state: Tensor) -> Tensor:
-        mixed = self.mix(state).add_(self.day(_rows(state).mean(1))[:, :, None, None])
+        mixed = self.mix(state).add_(self.day(state.mean(1, keepdim=True)))
         return self.back(mixed.relu_()).add_(state)
 
 
 class _AlongSlots(nn.Linear):
-    """A linear layer over an `_image` which, given a reach, also sees the slots that far to either side.
-
-    It runs as a channels-last convolution, which on a CPU is up to three times as fast as the matrix product.
-    """
+    """A linear layer over [N, T, C] which, given a reach, also sees the slots that far to either side."""
 
     def __init__(self, inputs: int, outputs: int, reach: int = 0, start_at_zero: bool = False) -> None:
         super().__init__(inputs * (3 if reach else 1), outputs)
@@ -168,15 +172,14 @@ class _AlongSlots(nn.Linear):
             nn.init.zeros_(self.weight)
             nn.init.zeros_(self.bias)
 
-    def forward(self, image: Tensor) -> Tensor:
-        kernel = self.weight.view(self.out_features, 1, -1, image.shape[1]).permute(0, 3, 1, 2)
-        return functional.conv2d(image, kernel, self.bias, padding=(0, self.reach), dilation=(1, self.reach or 1))
-
-
-def _image(rows: Tensor) -> Tensor:
-    """[N, T, C] as [N, C, 1, T], with the channels still last in memory."""
-    return rows.unsqueeze(1).permute(0, 3, 1, 2)
-
-
-def _rows(image: Tensor) -> Tensor:
-    return image.squeeze(2).mT
+    def forward(self, state: Tensor) -> Tensor:
+        _, slots, channels = state.shape
+        if (
+            torch.is_grad_enabled()
+        ):  # a channels-last convolution trains faster, but a request would wait for its set-up
+            image, kernel = state[:, None], self.weight.view(self.out_features, 1, -1, channels)
+            image, kernel = image.permute(0, 3, 1, 2), kernel.permute(0, 3, 1, 2)
+            return functional.conv2d(image, kernel, self.bias, 1, (0, self.reach), (1, self.reach or 1)).squeeze(2).mT
+        if reach := self.reach:
+            state = functional.pad(state, (0, 0, reach, reach)).unfold(1, slots, reach).permute(0, 3, 1, 2).flatten(2)
+        return functional.linear(state, self.weight, self.bias)

@@ -1,6 +1,7 @@
 """What a user's whole history says about them, in a row of numbers that the service stores."""
 
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -50,9 +51,8 @@ class Profiler:
     def unpack(self, traits: Floats) -> Traits:
         """Columns after its own are left to their owner."""
         factors, _, slots = self.factors.series.shape
-        numbers, profiles, weights, embedding, _ = np.hsplit(
-            traits, np.cumsum([6, 8 * slots, factors, self.topics.size])
-        )
+        ends = accumulate([0, 6, 8 * slots, factors, self.topics.size])
+        numbers, profiles, weights, embedding = (traits[:, start:end] for start, end in pairwise(ends))
         scale, limit, days, unit, evidence, step = numbers.T
         profiles = profiles.reshape(len(traits), 8, slots)
         habits = Habits(scale, limit, days, profiles[:, :7], profiles[:, 7])

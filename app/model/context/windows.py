@@ -6,12 +6,14 @@ Shapes: N wanted days, K like days for each, T slots, W slots in a window: a day
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from app.arrays import Bools, Floats, Ints
 from app.model.context.habits import Habits
+from app.model.context.kernels import kernel, mean
 from app.model.context.levels import daily_peaks, plausible_limit, to_kwh, to_level, without_faults
 from app.model.context.like_days import Chosen
+
+_USUAL_WEIGHT = 0.1  # in the base, beside 1 for the nearest like day
 
 
 class DayWindows(NamedTuple):
@@ -20,61 +22,116 @@ class DayWindows(NamedTuple):
     scale: Floats  # [N] kWh
     usual: Floats  # [N, T] the level that the user's habits suggest
     base: Floats  # [N, W] a weighted mean of the like days' levels
-    weights: Floats  # [N, 1, K] of the like days in it
+    weights: Floats  # [N, K] of the like days in it
     support: Floats  # [N, W] how many days' worth of readings it rests on
+    zeros: Floats  # [N, W] the weight of readings of exactly 0
     today: Floats  # [N, W]
     today_seen: Bools  # [N, W]
     like: Floats  # [N, K, W]
     like_seen: Bools  # [N, K, W]
-    like_zero: Bools  # [N, K, W] readings of exactly 0
-    inside: slice  # the day's own slots in a window
+    margin: int  # slots
+
+    @property
+    def inside(self) -> slice:
+        """The day's own slots in a window."""
+        return slice(self.margin, -self.margin)
 
 
-class Series:
-    """Some users' readings, each as one run of slots."""
+def read_windows(
+    history: Floats, habits: Habits, user: Ints, day: Ints, kind: Ints, chosen: Chosen, hide_day: bool
+) -> DayWindows:
+    """From `history` [U, D, T] in kWh. `kind` [N] is each wanted day's kind."""
+    margin, limit, stored = history.shape[2] // 6, habits.limit[user], habits.scale[user]
+    kwh = _read(history, user, day, chosen.days, margin, hide_day)
+    scale, past_limit = _sizes(kwh, stored, limit)
+    if past_limit:  # a fault, or a user who has outgrown their traits
+        kwh = without_faults(kwh, np.maximum(plausible_limit(daily_peaks(kwh)), limit))
+        scale, _ = _sizes(kwh, stored, limit)
+    usual = to_level(to_kwh(habits.usual[user, kind], stored[:, None]), scale[:, None])
+    return _against_base(to_level(kwh, scale[:, None, None]), scale, usual, chosen, margin)
 
-    def __init__(self, kwh: Floats, habits: Habits) -> None:
-        users, days, slots = kwh.shape
-        self._habits, self._margin = habits, slots // 6
-        blank = np.full((users, self._margin), np.nan, np.float32)
-        series = np.hstack([blank, kwh.reshape(users, days * slots), blank], dtype=np.float32)
-        self._windows = sliding_window_view(series, slots + 2 * self._margin, 1)[:, ::slots]
-        self._inside = slice(self._margin, self._margin + slots)
-        self._clock = np.arange(-self._margin, slots + self._margin) % slots
 
-    def windows(self, user: Ints, day: Ints, kind: Ints, chosen: Chosen, hide_day: bool) -> DayWindows:
-        """`kind` [N] is each wanted day's kind."""
-        kwh = self._read(user, day, chosen, hide_day)
-        seen = np.isfinite(kwh)
-        kwh[~seen] = 0
-        known = seen.astype(np.float32)
+@kernel
+def _read(history: Floats, user: Ints, day: Ints, like_days: Ints, margin: int, hide_day: bool) -> Floats:
+    """[N, 1 + K, W] kWh: the wanted day, and then its like days. No like day's margin shows the wanted day."""
+    (_, length, slots), (rows, days) = history.shape, like_days.shape
+    kwh = np.full((rows, 1 + days, slots + 2 * margin), np.nan, np.float32)
+    for row, wanted in enumerate(day):
+        for place in range(1 + days):
+            centre = like_days[row, place - 1] if place else wanted
+            if place and centre == wanted:
+                continue
+            for part in range(max(centre - 1, 0), min(centre + 2, length)):
+                if part != wanted or not (place or hide_day):
+                    start = margin + (part - centre) * slots
+                    source = history[user[row], part, max(-start, 0) :]
+                    window = kwh[row, place, max(start, 0) :]
+                    for slot in range(min(len(source), len(window))):
+                        window[slot] = source[slot]
+    return kwh
 
-        # Half of the scale is from the days at hand, so that it follows a user who has changed since embedding.
-        stored = self._habits.scale[user]
-        scale = (stored + (np.abs(kwh).sum((1, 2)) + stored) / (known.sum((1, 2)) + 1)) / 2
-        levels = to_level(kwh, scale[:, None, None])
-        usual = to_level(to_kwh(self._habits.usual[user, kind], stored[:, None]), scale[:, None])
 
-        nearness = (5 + chosen.apart * (3 - 2 * chosen.same_kind)) ** -1.5
-        weights = (chosen.has * nearness * (0.02 + chosen.same_label))[:, None]
-        weights /= weights.max(2, keepdims=True) + 1e-20
-        support = (weights @ known[:, 1:])[:, 0]
-        base = ((weights @ levels[:, 1:])[:, 0] + 0.1 * usual[:, self._clock]) / (support + 0.1)
-        weights /= weights.sum(2, keepdims=True) + 0.1
-        offsets, zero = (levels - base[:, None]) * known, (kwh == 0) & seen
-        today, like = (offsets[:, 0], seen[:, 0]), (offsets[:, 1:], seen[:, 1:], zero[:, 1:])
-        return DayWindows._make([scale, usual, base, weights, support, *today, *like, self._inside])
+@kernel
+def _sizes(kwh: Floats, stored: Floats, limit: Floats) -> tuple[Floats, bool]:
+    """The scales [N], and whether any reading is past its limit [N].
 
-    def _read(self, user: Ints, day: Ints, chosen: Chosen, hide_day: bool) -> Floats:
-        """[N, 1 + K, W] kWh, without faults. No neighbour's margin shows the wanted day."""
-        kwh = self._windows[user[:, None], np.column_stack([day, chosen.days])]
-        like = kwh[:, 1:]
-        like[chosen.has == 0] = np.nan
-        like[chosen.days == day[:, None] - 1, -self._margin :] = np.nan
-        like[chosen.days == day[:, None] + 1, : self._margin] = np.nan
-        if hide_day:
-            kwh[:, 0, self._inside] = np.nan
-        stored = self._habits.limit[user]
-        if (np.abs(kwh) > stored[:, None, None]).any():  # a fault, or a user who has outgrown their traits
-            return without_faults(kwh, np.maximum(plausible_limit(daily_peaks(kwh)), stored))
-        return kwh
+    Half of a scale is from the days at hand, so that it follows a user who has changed since embedding.
+    """
+    (rows, days, width), past_limit, zero = kwh.shape, False, np.float32(0)
+    scale = np.empty(rows, np.float32)
+    for row in range(rows):
+        total, count, peak = np.zeros((3, width), np.float32)
+        for day in range(days):
+            for slot in range(width):
+                size = abs(kwh[row, day, slot])
+                count[slot] += zero if np.isnan(size) else np.float32(1)
+                total[slot] += zero if np.isnan(size) else size
+                peak[slot] = size if size > peak[slot] else peak[slot]
+        scale[row] = (stored[row] + (mean(total) * width + stored[row]) / (mean(count) * width + 1)) / 2
+        for size in peak:
+            past_limit |= size > limit[row]
+    return scale, past_limit
+
+
+@kernel
+def _against_base(levels: Floats, scale: Floats, usual: Floats, chosen: Chosen, margin: int) -> DayWindows:
+    """`levels` [N, 1 + K, W] are NaN where there is no reading."""
+    (rows, days), width = chosen.days.shape, levels.shape[2]
+    base, support, zeros, today = np.zeros((4, rows, width), np.float32)
+    weights, like = np.empty((rows, days), np.float32), np.empty((rows, days, width), np.float32)
+    today_seen, like_seen = np.empty((rows, width), np.bool_), np.empty((rows, days, width), np.bool_)
+    for row in range(rows):
+        heaviest = total = 0.0
+        for day in range(days):
+            nearness = (5 + chosen.apart[row, day] * (3 - 2 * chosen.same_kind[row, day])) ** -1.5
+            weights[row, day] = weight = chosen.has[row, day] * nearness * (0.02 + chosen.same_label[row, day])
+            heaviest, total = max(heaviest, weight + 1e-20), total + weight
+        for day in range(days):
+            relative = np.float32(weights[row, day] / heaviest)
+            weights[row, day] = share = np.float32(relative / (total / heaviest + _USUAL_WEIGHT))
+            _tally(levels[row, 1 + day], relative, share, base[row], support[row], zeros[row])
+        for slot in range(width):
+            habit = _USUAL_WEIGHT * usual[row, (slot - margin) % usual.shape[1]]
+            base[row, slot] = (base[row, slot] + habit) / (support[row, slot] + _USUAL_WEIGHT)
+        _subtract(levels[row, 0], base[row], today[row], today_seen[row])
+        for day in range(days):
+            _subtract(levels[row, 1 + day], base[row], like[row, day], like_seen[row, day])
+    return DayWindows(scale, usual, base, weights, support, zeros, today, today_seen, like, like_seen, margin)
+
+
+@kernel
+def _tally(
+    levels: Floats, weight: np.float32, share: np.float32, total: Floats, support: Floats, zeros: Floats
+) -> None:
+    for slot in range(len(levels)):
+        level, nothing = levels[slot], np.float32(0)
+        total[slot] += nothing if np.isnan(level) else weight * level
+        support[slot] += nothing if np.isnan(level) else weight
+        zeros[slot] += share if level == 0 else nothing
+
+
+@kernel
+def _subtract(levels: Floats, base: Floats, offsets: Floats, seen: Bools) -> None:
+    for slot in range(len(levels)):
+        seen[slot] = known = not np.isnan(levels[slot])
+        offsets[slot] = levels[slot] - base[slot] if known else np.float32(0)

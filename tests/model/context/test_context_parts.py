@@ -6,11 +6,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import toeplitz
-from scipy.special import ndtri
+from scipy.special import ndtri, softmax
 
-from app.model.context import levels, nearby
+from app.model.context import kriging, levels
+from app.model.context.analogues import find_analogues
 from app.model.context.factors import Factors
 from app.model.context.habits import find_habits
+from app.model.context.kernels import faded
 from app.model.context.like_days import COUNT, SIDE, LikeDays
 from app.model.context.marginals import Marginals, knot_scores
 from app.model.context.network import SLAB_EDGES, slab_means
@@ -80,13 +82,36 @@ def test_slab_means_are_those_of_the_repeated_values():
     np.testing.assert_allclose(slab_means(torch.tensor(values), torch.tensor(repeats / 100)), expected, atol=1e-6)
 
 
+def test_fading_sums_are_a_product_with_an_exponential_kernel():
+    values = np.random.default_rng(0).normal(size=(32, 5)).astype(np.float32)
+    np.testing.assert_allclose(faded(values, 2.5), toeplitz(np.exp(-np.arange(32) / 2.5)) @ values, atol=1e-5)
+
+
 def test_kriging_carries_a_cycle_through_a_gap():
     random = np.random.default_rng(0)
-    cycles = np.sin(2 * np.pi * np.arange(64) / 7 + random.uniform(0, 7, (1, 37, 1))).astype(np.float32)
-    seen = np.abs(np.arange(64) - 30)[None] > 3
-    sample, by_lag = nearby.covariance(cycles[:, 1:])
-    np.testing.assert_allclose(toeplitz(by_lag[0])[0], [np.trace(sample[0], lag) / 64 for lag in range(64)], atol=1e-5)
-    np.testing.assert_allclose(nearby.krige(cycles[:, 0] * seen, seen, sample, by_lag, 8), cycles[:, 0], atol=0.1)
+    cycles = np.sin(2 * np.pi * np.arange(64) / 7 + random.uniform(0, 7, (37, 1))).astype(np.float32)
+    today, like, seen = cycles[0], cycles[1:], np.abs(np.arange(64) - 30) > 3
+    sample, by_lag = kriging.covariance(like, np.ones_like(like, bool), np.float32(36))
+    np.testing.assert_allclose(sample, np.cov(like.T, bias=True), atol=1e-3)
+    np.testing.assert_allclose(by_lag, [np.trace(sample, lag) / 64 for lag in range(64)], atol=1e-5)
+    np.testing.assert_allclose(kriging.krige(today * seen, seen, sample, by_lag), today, atol=0.1)
+
+
+def test_analogues_are_a_weighted_mean_of_shifted_like_days():
+    random = np.random.default_rng(0)
+    like, (today, base) = random.normal(size=(COUNT, 32)).astype("f"), random.normal(size=(2, 32)).astype("f")
+    seen, inputs = np.abs(np.arange(32) - 15) > 2, np.empty((5, 24), np.float32)
+    find_analogues(today * seen, seen, like, base, inputs)
+
+    padded = np.pad(like[:12] + base, [(0, 0), (3, 3)], "edge")
+    stretches = np.vstack([padded[:, shift : shift + 32] for shift in range(7)]) - base
+    error = (np.abs(stretches - today) * seen) @ toeplitz(np.exp(-np.arange(32) / 0.8))
+    expected = [error.min(0) / error.mean(0)]
+    for sharpness in 4, 12:
+        weights = softmax(-sharpness * error / error.mean(0), 0)
+        centre = (weights * stretches).sum(0)
+        expected += [centre, (weights * np.abs(stretches - centre)).sum(0)]
+    np.testing.assert_allclose(inputs, np.array(expected)[:, 4:-4], atol=2e-3)
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=90), st.integers(0, 89))
