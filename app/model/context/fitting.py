@@ -29,8 +29,8 @@ def default_steps(kwh: Floats) -> int:
 
 def fit_network(practice: Practice, width: int, steps: int, progress: Progress) -> tuple[Network, list[Check]]:
     """The curve's validation loss is the CRPS on held-out days, in units of each user's scale."""
-    device, held_out = best_device(), practice.hold_out(most=2 * steps)
-    network = Network(NetworkShape.fitting(held_out.inputs, width)).to(device)
+    held_out = practice.hold_out(most=2 * steps)
+    network = Network(NetworkShape.fitting(held_out.inputs, width)).to(best_device())
     check_every = max(100, -(-steps // _CHECKS))
     schedule = Schedule(
         steps, check_every, 3e-3, patience=_CHECKS, greatest_gradient=0.5, matrix_rate=0.007, cooling_share=0.7
@@ -41,13 +41,13 @@ def fit_network(practice: Practice, width: int, steps: int, progress: Progress) 
         # Blurred, these still say what kind of user and day it is, but not which, so no day is learnt by heart.
         user, day = torch.normal(batch.inputs.user, _USER_BLUR), torch.normal(batch.inputs.day, _DAY_BLUR)
         inputs = batch.inputs._replace(user=user, day=day)
-        knots, truth, weight = _at_hidden(network(inputs.to(device)), batch)
+        knots, truth, weight = _at_hidden(network(inputs), batch)
         # In kWh, the loss would weigh a knot by cosh(level). The root of that finds the same quantiles with less noise.
         emphasis = knots.detach().clamp(-HIGHEST, HIGHEST).cosh().sqrt()
         return weight @ (emphasis * _pinball(truth - knots)).mean(1)
 
     def held_out_crps() -> Tensor:
-        knots, truth, weight = _at_hidden(network(held_out.inputs.to(device)), held_out)
+        knots, truth, weight = _at_hidden(network(held_out.inputs), held_out)
         return 2 * KNEE * weight @ _pinball(truth.sinh() - knots.clamp(-HIGHEST, HIGHEST).sinh()).mean(1)
 
     with single_threaded_pool() as builder:

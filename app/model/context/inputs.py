@@ -38,9 +38,6 @@ class Inputs(NamedTuple):
     ranked: Tensor  # [N, T, K] the like days' levels, ascending
     order: Tensor  # [N, T, K] where each of those lies in a flattened [K, T]
 
-    def to(self, device: torch.device) -> "Inputs":
-        return Inputs(*(part.to(device) for part in self))
-
 
 class Context:
     """Builds inputs from some users' histories."""

@@ -16,6 +16,7 @@ from torch.nn import functional
 from app.arrays import Floats, Ints
 from app.model.context.inputs import Context, Inputs
 from app.model.context.marginals import PROBABILITIES, Marginals, knot_scores
+from app.model.training import beside
 
 _SLOT_HEADS, _DAY_HEADS = 2, 3
 SLAB_EDGES = (0.0, 0.06, 0.18, 0.34, 0.5, 0.66, 0.82, 0.94, 1.0)
@@ -83,6 +84,8 @@ class Network(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         """[N, T, knots] levels."""
+        if self.clock.is_cuda:
+            inputs = Inputs(*beside(self.clock, inputs))
         day = self.day(torch.cat([inputs.user, inputs.day], 1))
         slabs, means = self.attention(inputs, day)
         state = self.first(torch.cat([inputs.slots.mT, *slabs.unbind(1), means.mT], 2)) + self.clock + day[:, None]
@@ -98,7 +101,7 @@ class Network(nn.Module):
         # Kernels round the odd rows at the end of a batch differently, so there are never any.
         rows, asked = np.arange(len(day) + -len(day) % _ROWS_IN_A_KERNEL) % len(day), slice(len(day))
         inputs = context.inputs(user[rows], day[rows], hide_day)
-        knots = self(inputs.to(self.clock.device))[asked].cpu()
+        knots = self(inputs)[asked].float().cpu()
         marginals = Marginals.of(knots.numpy(), inputs.scale.numpy()[asked], context.exports(user, day, hide_day))
         return Prediction(marginals, inputs.missing[asked], inputs.day[asked], inputs.depth.numpy()[asked])
 

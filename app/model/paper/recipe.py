@@ -27,7 +27,7 @@ from app.model.pdcc import Evidence
 from app.model.population import invent
 from app.model.rounding import round_to, rounding_steps
 from app.model.threads import even_pieces, for_each
-from app.model.training import best_device, load_weights, part_of, weights_of
+from app.model.training import for_serving, load_weights, part_of, weights_of
 from app.model.vae import Vae, VaeShape
 
 FITTING_SHARE = 0.95  # of a training run's progress; the rest is scoring the test days
@@ -102,12 +102,12 @@ class PaperModel:
 
     @classmethod
     def load(cls, config: dict[str, Any], tensors: dict[str, np.ndarray]) -> Self:
-        vae = Vae(VaeShape(**config["shape"])).requires_grad_(False)
+        vae = Vae(VaeShape(**config["shape"]))
         load_weights(vae, tensors, "vae.")
         return cls(
             LogNormaliser(tensors["mean"], tensors["sd"], tensors["has_zeros"]),
             Topics.from_tensors(tensors),
-            vae.to(best_device()),
+            for_serving(vae),
             config["importance_samples"],
             config["fleet_ceiling"],
             tensors["held_out_ranks"],

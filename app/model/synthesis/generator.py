@@ -18,7 +18,17 @@ from app.model.synthesis.habits import Habits, without_absurdities
 from app.model.synthesis.lessons import Lessons
 from app.model.synthesis.network import SlotNetwork
 from app.model.threads import for_each
-from app.model.training import Schedule, best_device, fit, load_weights, part_of, seeded, weights_of
+from app.model.training import (
+    Schedule,
+    beside,
+    best_device,
+    fit,
+    for_serving,
+    load_weights,
+    part_of,
+    seeded,
+    weights_of,
+)
 
 _WIDTH, _BATCH, _MOST_STEPS, _MOST_USERS = 160, 1024, 2200, 1500
 DAYS_IN_A_PASS = 2048
@@ -77,10 +87,10 @@ class Generator:
 
     @classmethod
     def load(cls, config: dict[str, Any], tensors: dict[str, np.ndarray]) -> Self:
-        network = SlotNetwork(**config).requires_grad_(False)
+        network = SlotNetwork(**config)
         load_weights(network, tensors, "generator.")
         drivers = Drivers(*(tensors[f"generator.{name}"] for name in ("climate", "swings", "first")))
-        return cls(drivers, tensors["generator.typical_days"], tensors["generator.prior"], network.to(best_device()))
+        return cls(drivers, tensors["generator.typical_days"], tensors["generator.prior"], for_serving(network))
 
     def habits(self, readings: Readings) -> Floats:
         """[U, H], to go last among the users' traits. A day or two of readings count for less than the prior."""
@@ -138,9 +148,9 @@ class Generator:
 
     def _draw(self, plans: list[_Plan]) -> list[Floats]:
         """Each plan's positions [N, T]."""
-        device = self.network.of_slot.device
-        briefs = Briefs.joined([plan.briefs for plan in plans], device)
-        uniform = torch.from_numpy(np.vstack([plan.uniform for plan in plans])).to(device)
+        weight = self.network.of_slot
+        briefs = Briefs(*beside(weight, Briefs.joined([plan.briefs for plan in plans], weight.device)))
+        (uniform,) = beside(weight, [torch.from_numpy(np.vstack([plan.uniform for plan in plans]))])
         positions = np.zeros((len(uniform), self.network.slots), np.float32)
         for days in np.array_split(np.arange(1, len(uniform)), max(len(uniform) // DAYS_IN_A_PASS, 1)):
             with_yesterday = slice(days[0] - 1, days[-1] + 1)
