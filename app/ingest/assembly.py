@@ -1,13 +1,12 @@
-"""From all that a file held to its user-days, which wait on disk until the whole of it has been checked."""
+"""From all that a file held to its user-days, which wait on disk until they are asked for."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Generator, Iterator
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from app.arrays import Ints
 from app.days import RESOLUTIONS, Calendar, Profiles
 from app.errors import InvalidInput
 from app.ingest.ahead import ahead
@@ -20,51 +19,73 @@ from app.ingest.records import distinct
 from app.ingest.words import Flow
 
 
-@dataclass(frozen=True)
+class Coarser(Exception):
+    """A later user's readings do not fit the resolution so far, so every batch so far is void. Assemble again."""
+
+
 class Contents:
-    findings: Findings
+    """Without a `resolution`, the calendar's is the finest that every reading fits into."""
+
     calendar: Calendar
-    user_ids: list[str]  # indexed by the profiles' `user`
-    _path: Path
-    _numbers: Ints  # from the collector's users, of whom some have nothing to store
+    user_ids: list[str]  # indexed by the profiles' `user`; it grows as they are assembled
+    findings: Findings  # once all are
+
+    def __init__(self, collector: Collector, path: Path, timezone: str, resolution: int | None) -> None:
+        self._from, self._path, self._timezone, self._resolution = collector, path, timezone, resolution
+        self._finest = 0
+        self._rest: Generator[Profiles] | None = None
+
+    def assemble(self, but_last: int = 0) -> None:
+        """From the start. About so many values are left to `profiles`, which may then raise what this does not."""
+        self.close()
+        tidier = Tidier(self._from, self._timezone, self._resolution)
+        self._rest = self._assembled(tidier)
+        try:
+            with self._path.open("wb") as batches:
+                for profiles in self._rest:
+                    for array in vars(profiles).values():
+                        np.save(batches, array)
+                    if len(self._from.spill) - tidier.taken < but_last:
+                        break
+        except Coarser:
+            self.assemble(but_last)
 
     def profiles(self) -> Iterator[Profiles]:
         """Each user-day is in exactly one batch."""
         with self._path.open("rb") as batches:
             while batches.tell() < self._path.stat().st_size:
-                user, *rest = (np.load(batches) for _ in fields(Profiles))
-                yield Profiles(self._numbers[user], *rest)
+                yield Profiles(*(np.load(batches) for _ in fields(Profiles)))
+        yield from self._rest or ()
 
+    def close(self) -> None:
+        if self._rest:
+            self._rest.close()
 
-def assemble(collector: Collector, path: Path, timezone: str, resolution: int | None, finest: int = 0) -> Contents:
-    """Without a `resolution`, it is the finest that every reading fits into."""
-    tidier, tally, calendar = Tidier(collector, timezone, resolution), Tally(), None
-    with (
-        path.open("wb") as batches,
-        ahead(collector.spill.parts()) as parts,
-        ahead(filter(None, map(tidier.intervals, parts))) as tidied,
-    ):
-        for intervals in tidied:
-            fitting = resolution or _resolution_for(intervals, calendar.resolution_minutes if calendar else finest)
-            if calendar and fitting != calendar.resolution_minutes:
-                batches.close()
-                return assemble(collector, path, timezone, resolution, fitting)  # a later user is coarser: begin again
-            calendar = Calendar(timezone, fitting)
-            readings = to_readings(intervals, tidier.channels, calendar, net=collector.options.flow == Flow.NET)
-            tally.missing += extent(readings, calendar)
-            for profiles in to_profiles(readings, calendar):
-                tally.count(profiles, calendar)
-                for array in vars(profiles).values():
-                    np.save(batches, array)
-    if calendar is None:
-        raise _nothing_to_store(tidier, collector.options.flow)
-    user_ids = [user for user, kept in zip(collector.users, tidier.users, strict=True) if kept]
-    if named := collector.options.user_id:
-        if len(user_ids) > 1:
-            raise InvalidInput(f"`user_id` names one user, but the file holds {len(user_ids)}. Leave it out.")
-        user_ids = [named]
-    _note_lookalikes(user_ids, collector)
-    return Contents(_findings(collector, tidier, tally), calendar, user_ids, path, np.cumsum(tidier.users) - 1)
+    def _assembled(self, tidier: Tidier) -> Generator[Profiles]:
+        options, tally, self.user_ids = self._from.options, Tally(), []
+        met, numbers = list(self._from.users), np.empty(len(self._from.users), np.int64)  # some have nothing to store
+        with ahead(self._from.spill.parts()) as parts, ahead(filter(None, map(tidier.intervals, parts))) as tidied:
+            for intervals in tidied:
+                self._fit_calendar(intervals)
+                numbers[intervals.users] = np.arange(len(intervals.users)) + len(self.user_ids)
+                self.user_ids += [options.user_id or met[user] for user in intervals.users.tolist()]
+                if options.user_id and (count := len(self.user_ids)) > 1:
+                    raise InvalidInput(f"`user_id` names one user, but the file holds {count} or more. Leave it out.")
+                readings = to_readings(intervals, tidier.channels, self.calendar, net=options.flow == Flow.NET)
+                tally.missing += extent(readings, self.calendar)
+                for profiles in to_profiles(readings, self.calendar):
+                    tally.count(profiles, self.calendar)
+                    yield replace(profiles, user=numbers[profiles.user])
+        if not self.user_ids:
+            raise _nothing_to_store(tidier, options.flow)
+        _note_lookalikes(self.user_ids, self._from)
+        self.findings = _findings(self._from, tidier, tally, len(self.user_ids))
+
+    def _fit_calendar(self, intervals: Intervals) -> None:
+        before, self._finest = self._finest, self._resolution or _resolution_for(intervals, self._finest)
+        if self.user_ids and self._finest != before:
+            raise Coarser
+        self.calendar = Calendar(self._timezone, self._finest)
 
 
 def _resolution_for(intervals: Intervals, finest: int) -> int:
@@ -89,7 +110,7 @@ def _nothing_to_store(tidier: Tidier, flow: str) -> InvalidInput:
     return InvalidInput(f"The file holds {held}, and no {flow} to store. Choose with `flow` or `registers`.")
 
 
-def _findings(collector: Collector, tidier: Tidier, tally: Tally) -> Findings:
+def _findings(collector: Collector, tidier: Tidier, tally: Tally, users: int) -> Findings:
     options, convention = collector.options, collector.convention
     used = [tidier.channels[index] for index in np.flatnonzero(tidier.used)]
     if not all(channel.unit_stated for channel in used):
@@ -109,7 +130,7 @@ def _findings(collector: Collector, tidier: Tidier, tally: Tally) -> Findings:
         left_out=list(dict.fromkeys(tidier.channels[index].name for index in np.flatnonzero(tidier.left_out))),
         ignored_columns=list(collector.ignored_columns),
         notes=list(collector.notes),
-        users=int(tidier.users.sum()),
+        users=users,
         duplicates=tidier.duplicates,
         skipped=collector.skipped + tidier.strays,
         **dict(tally),

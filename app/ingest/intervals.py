@@ -25,6 +25,7 @@ class Intervals:
     records: Records
     day: Ints  # [N] in the fleet's zone
     seconds: Ints  # [N] into that day
+    users: Ints  # [U] ascending
 
 
 class Tidier:
@@ -40,11 +41,11 @@ class Tidier:
         self._register = np.array([kinds.index(kind) for kind in kinds], np.int32)
         self.used = np.zeros(len(self.channels), bool)
         self.left_out = ~collector.wanted[: len(self.channels)]
-        self.users = np.zeros(len(collector.users), bool)
         self.spans: set[int] = set()
-        self.duplicates = self.strays = 0
+        self.taken = self.duplicates = self.strays = 0  # records
 
     def intervals(self, records: Records) -> Intervals | None:
+        self.taken += len(records)
         records = self._chosen(records)
         if not len(records):
             return None
@@ -68,10 +69,11 @@ class Tidier:
         if not len(series) or not len(series := self._as_energy(self._with_spans(series))):
             return None
         day, seconds = self._calendar.locate(series.records.stamp)
-        intervals = Intervals(series.records, day, seconds.astype(np.int32))
+        intervals = Intervals(
+            series.records, day, seconds.astype(np.int32), np.unique(series.records.user[series.firsts])
+        )
         self._check_grid(series, intervals.seconds)
         self._note_uneven_registers(series)
-        self.users[series.records.user[series.firsts]] = True
         return intervals
 
     def _chosen(self, records: Records) -> Records:

@@ -1,13 +1,13 @@
 """The way in: a file on disk to user-days, and an account of how it was understood."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from app.days import zone_named
 from app.errors import InvalidInput
-from app.ingest.assembly import Contents, assemble
+from app.ingest.assembly import Contents
 from app.ingest.collector import Collector
 from app.ingest.files import File
 from app.ingest.greenbutton import read_green_button
@@ -22,16 +22,26 @@ from app.ingest.words import key
 
 @contextmanager
 def read_file(
-    path: Path, options: ReadOptions, timezone: str, resolution: int | None = None, scratch: Path | None = None
+    path: Path,
+    options: ReadOptions,
+    timezone: str,
+    resolution: int | None = None,
+    scratch: Path | None = None,
+    but_last: int = 0,
 ) -> Iterator[Contents]:
-    """Reads and checks the whole file before handing anything over. The work waits on disk, under `scratch`."""
+    """Reads and checks the whole file before handing anything over. The work waits on disk, under `scratch`.
+
+    With `but_last`, so many values are checked only as they are handed over: see `Contents.assemble`.
+    """
     for zone in filter(None, (timezone, options.file_timezone)):
         zone_named(zone)
     with TemporaryDirectory(prefix="loadloom-", dir=scratch) as folder:
         collector = Collector(Path(folder), options)
         with refusing_damage():
             _collect(path, Path(folder), timezone, collector)
-        yield assemble(collector, Path(folder) / "profiles", timezone, resolution)
+        with closing(Contents(collector, Path(folder) / "profiles", timezone, resolution)) as contents:
+            contents.assemble(but_last)
+            yield contents
 
 
 def _collect(path: Path, scratch: Path, timezone: str, into: Collector) -> None:

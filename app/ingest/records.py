@@ -19,6 +19,7 @@ COLUMN_TYPES = {
     "channel": "u1",
     "quality": "u1",
 }
+_LONG_RUN = 1_000
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,12 @@ def distinct(column: Ints) -> Ints:
 def order_of(key: Ints) -> Ints:
     """A stable `argsort` of numbers that are not negative.
 
-    Where each has room to carry its place along, a plain sort does that several times as fast.
+    NumPy's is quick to merge long ascending runs. Otherwise a plain sort is several times as fast, where each number
+    has room to carry its place along.
     """
     place_bits = len(key).bit_length()
-    if (bits := int(key.max()).bit_length() + place_bits) > 63:
+    bits, runs = int(key.max()).bit_length() + place_bits, np.count_nonzero(key[1:] < key[:-1])
+    if bits > 63 or (bits > 32 and runs * _LONG_RUN < len(key)):
         return np.argsort(key, kind="stable")
     packed: Ints = key.astype(np.uint32 if bits <= 32 else np.int64)
     packed <<= place_bits

@@ -23,13 +23,16 @@ class Spill:
         self._edges: list[Ints] = []  # [buckets + 1] for each chunk: where its buckets begin
         self._before = np.zeros(_BUCKETS + 1, np.int64)  # the records in all earlier buckets
 
+    def __len__(self) -> int:
+        return int(self._before[-1])
+
     def add(self, records: Records) -> None:
         bucket = (records.user & (_BUCKETS - 1)).astype(np.uint16)
         order = order_of(bucket) if (bucket[1:] < bucket[:-1]).any() else None
         self._edges.append(np.searchsorted(bucket, np.arange(_BUCKETS + 1, dtype=np.uint16), sorter=order))
         self._before += self._edges[-1]
         limits.enforce(np.diff(self._before).max(), limits.USER_VALUES, "values for one user")
-        limits.enforce(self._before[-1], limits.VALUES, "values")
+        limits.enforce(len(self), limits.VALUES, "values")
         for name, column in self._columns.items():
             column.add(getattr(records, name), order)
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 ROW = "row"  # the column of row numbers, as a spreadsheet would show them; other columns are named by position
 HEAD_ROWS = 200
 _BLOCK_BYTES = 8 << 20
+_CACHE_BYTES = 1 << 20
 CHUNK_CELLS = 1_000_000
 
 
@@ -192,7 +193,10 @@ def _end_of_rows(piece: bytes, quotes: int) -> int:
 
 def _count(byte: bytes, text: bytes) -> int:
     """Several times as fast as `bytes.count`, and other threads run meanwhile."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(byte))) if byte in text else 0
+    if byte not in text:
+        return 0
+    cache_sized = np.array_split(np.frombuffer(text, np.uint8), len(text) // _CACHE_BYTES + 1)
+    return sum(int(np.count_nonzero(part == ord(byte))) for part in cache_sized)
 
 
 def _checked(block: bytes) -> bytes:

@@ -1,6 +1,6 @@
 """Writing and removing readings, under the rules on writes."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -67,7 +67,7 @@ def write_profiles(
     fleet: Fleet,
     batches: Iterable[Profiles],
     upload_id: int | None = None,
-    newcomers: Set[int] = frozenset(),
+    newcomers: Container[int] = (),
 ) -> Changes:
     """Merge readings into a locked fleet. `Profiles.user` holds `User.pk`, and no user-day comes twice.
 
@@ -76,7 +76,7 @@ def write_profiles(
     changes, touched, writers = Changes(), set(), set[int]()
     for given in batches:
         is_new = given.quality.any(axis=1)
-        if known := set(given.user.tolist()) - newcomers:
+        if known := {user for user in set(given.user.tolist()) if user not in newcomers}:
             stored, made_by = profiles.load_matching(tx.session, given)
             existed = stored.quality.any(axis=1)
             touched.update(_merge(tx, given[existed], stored[existed], made_by[existed], upload_id, changes).tolist())

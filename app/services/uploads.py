@@ -1,12 +1,14 @@
-"""Storing a meter file. It is read and checked in full before the fleet is locked."""
+"""Storing a meter file. All of it is read, and all but its last users checked, before the fleet is locked."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import datetime
-from itertools import compress
+from itertools import chain
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from app.days import Profiles
 from app.db.flushing import flushing
 from app.db.tables import Fleet, Upload
 from app.errors import Conflict, InvalidInput, NotFound
@@ -18,6 +20,8 @@ from app.ingest.options import ReadOptions
 from app.services import fleets, readings, users
 from app.services.fields import Name
 from app.services.runtime import Transaction
+
+CHECKED_WHILE_STORING = 16_000_000  # values: another core does that meanwhile, and the lock is held only seconds longer
 
 
 class UploadOptions(ReadOptions):
@@ -70,12 +74,10 @@ def store(tx: Transaction, contents: Contents, options: UploadOptions) -> Report
         raise Conflict(f"Fleet {fleet.name!r} got another zone or resolution while the file was read. Upload it again.")
     tx.session.add(upload := Upload(fleet=fleet))
     tx.session.flush()
-    pks, newcomers = users.register(tx, fleet, contents.user_ids, upload.id)
-    with (
-        flushing(tx.session.connection()),
-        ahead(replace(batch, user=pks[batch.user]) for batch in contents.profiles()) as batches,
-    ):
-        changes = readings.write_profiles(tx, fleet, batches, upload.id, newcomers)
+    newcomers: dict[int, str] = {}
+    with flushing(tx.session.connection()), ahead(contents.profiles()) as batches:
+        registered = _registered(tx, upload, batches, contents.user_ids, newcomers)
+        changes = readings.write_profiles(tx, fleet, registered, upload.id, newcomers)
     report = Report(
         id=None if options.dry_run else upload.id,
         dry_run=options.dry_run,
@@ -86,11 +88,24 @@ def store(tx: Transaction, contents: Contents, options: UploadOptions) -> Report
         **asdict(changes),
         **dict(contents.findings),
     )
-    _note_twins(tx, fleet, list(compress(contents.user_ids, np.isin(pks, list(newcomers)))), report)
+    _note_twins(tx, fleet, list(newcomers.values()), report)
     upload.report = report.model_dump(mode="json", include=set(PastUpload.model_fields))
     tx.subject["target"] = str(upload.id)
     tx.keep = not options.dry_run
     return report
+
+
+def _registered(
+    tx: Transaction, upload: Upload, batches: Iterator[Profiles], user_ids: list[str], newcomers: dict[int, str]
+) -> Iterator[Profiles]:
+    """The batches by `User.pk`. Users are registered, and added to `newcomers`, as `user_ids` grows."""
+    pks = np.empty(0, np.int64)
+    for batch in chain(batches, [None]):  # the last users may have no readings
+        more, new = users.register(tx, upload.fleet, user_ids[len(pks) :], upload.id)
+        pks = np.append(pks, more)
+        newcomers |= new
+        if batch is not None:
+            yield replace(batch, user=pks[batch.user])
 
 
 def _note_twins(tx: Transaction, fleet: Fleet, new_ids: list[str], report: Report) -> None:

@@ -44,9 +44,9 @@ def find_many(tx: Transaction, user_ids: Sequence[str]) -> list[User]:
 
 def register(
     tx: Transaction, fleet: Fleet, user_ids: Sequence[str], upload_id: int | None = None
-) -> tuple[Ints, set[int]]:
-    """The `pk` of each of these distinct ids in a locked fleet, and those of them that are new."""
-    connection, pks, new = tx.session.connection(), list[int](), set[int]()
+) -> tuple[Ints, dict[int, str]]:
+    """The `pk` of each of these distinct ids in a locked fleet, and the new ones by theirs."""
+    connection, pks, new = tx.session.connection(), list[int](), dict[int, str]()
     for some in batched(user_ids, USERS_A_QUERY):
         found = {}
         known = select(User.user_id, User.pk, User.fleet_pk).where(User.user_id.in_(listing(tx.session, some)))
@@ -59,7 +59,7 @@ def register(
             adding = insert(User).from_select([User.user_id, User.fleet_pk, User.upload_id], rows)
             added = dict(connection.execute(adding.returning(User.user_id, User.pk)).all())
             found |= added
-            new.update(added.values())
+            new |= {pk: user_id for user_id, pk in added.items()}
         pks += (found[user_id] for user_id in some)
     return np.array(pks, np.int64), new
 

@@ -157,3 +157,23 @@ def test_an_id_with_empty_decimals_is_another_user_and_noted_unless_ids_are_numb
         assert note.startswith(f"{new!r} was registered as a new user beside {known!r}")
     merged = ok(upload(api, of("12", "12.0", "12.00", "12.5"), numeric_ids=True, **options))
     assert (merged["users"], merged["new_users"], stored(api, "12")[:4]) == (2, 0, [1, 1, 1, None])
+
+
+@pytest.fixture
+def a_user_in_each_part(monkeypatch):
+    """So that the first users are written before the last are checked."""
+    monkeypatch.setattr("app.ingest.spill.PART_RECORDS", 1)
+    return table("id,timestamp,kwh", [f"{user},2024-01-13 00:{minute},1" for user in "abcd" for minute in ("00", "30")])
+
+
+def test_a_fault_among_the_last_users_stores_nothing(api, a_user_in_each_part):
+    assert "two values" in refused(upload(api, f"{a_user_in_each_part}d,2024-01-13 00:30,2\n"), 422)
+    assert [ok(api.get(path))["items"] for path in ("/fleets", "/users", "/uploads")] == [[], [], []]
+
+
+def test_the_last_users_may_be_coarser_than_the_first_or_have_no_readings(api, a_user_in_each_part):
+    hourly = "".join(f"e,{stamp:%F %R},{kwh}\n" for stamp, kwh in zip(HOURS, load(24), strict=True))
+    report = ok(upload(api, f"{a_user_in_each_part}{hourly}f,2024-01-13 00:00,\nf,2024-01-13 01:00,\n"))
+    assert picked(report, "resolution_minutes", "users", "new_users", "readings", "new") == (60, 6, 6, 28, 28)
+    assert (stored(api)[:2], stored(api, "e"), stored(api, "f")) == ([2, None], load(24), [])
+    assert len(ok(api.get("/uploads"))["items"]) == 1

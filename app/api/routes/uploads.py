@@ -6,6 +6,7 @@ from sqlalchemy import select
 from app.api.guard import BodyFile, Caller, guarded_router, policy
 from app.api.paging import FleetPaging, Page, page_of
 from app.db.tables import Fleet, Upload
+from app.ingest.assembly import Coarser, Contents
 from app.ingest.reader import read_file
 from app.services import fleets, revert, uploads
 from app.services.fields import Serial
@@ -24,10 +25,19 @@ def upload_readings(
     """
     with caller.reading() as tx:
         timezone, resolution = uploads.zone_and_resolution(tx, options)
-    with read_file(file, options, timezone, resolution, scratch=file.parent) as contents, caller.writing() as tx:
-        tx.runtime.database.postpone_checkpoint(tx.session.connection())
-        after_reply.add_task(tx.runtime.database.checkpoint)
-        return uploads.store(tx, contents, options)
+    after_reply.add_task(caller.runtime.database.checkpoint)
+
+    def store(contents: Contents) -> Report:
+        with caller.writing() as tx:
+            tx.runtime.database.postpone_checkpoint(tx.session.connection())
+            return uploads.store(tx, contents, options)
+
+    with read_file(file, options, timezone, resolution, file.parent, uploads.CHECKED_WHILE_STORING) as contents:
+        try:
+            return store(contents)
+        except Coarser:
+            contents.assemble()
+            return store(contents)
 
 
 @router.get("/uploads")
