@@ -4,7 +4,8 @@
     python -m benchmarks.upload --rows 29e6 --order shuffled    1 GB, for the API's peak memory
     python -m benchmarks.upload --days 30 --stamps local        more users, and stamps without an offset
 
-It starts a real service on loopback, and keeps asking it for the fleets while the upload runs. Linux only.
+It starts a real service on loopback, lets its start-up end, and keeps asking it for the fleets while the upload runs.
+Linux only.
 """
 
 import argparse
@@ -22,7 +23,7 @@ import numpy as np
 import polars as pl
 
 from tests.support.api import RemoteApi, ok
-from tests.support.servers import Loadloom, Postgres
+from tests.support.servers import Loadloom, Postgres, wait_for
 
 TIMEZONE = "Europe/Madrid"
 STAMPS = {"utc": ("UTC", "%Y-%m-%dT%H:%M:%SZ"), "local": (TIMEZONE, "%Y-%m-%d %H:%M:%S")}
@@ -56,6 +57,20 @@ def reference_seconds(path: Path, form: str) -> float:
     return min(once(), once())
 
 
+def wait_until_idle(service: Loadloom) -> None:
+    """The API is ready while its worker is still loading PyTorch, which takes a core for some seconds."""
+
+    def cpu_seconds() -> float:
+        return sum(process.cpu_times().user + process.cpu_times().system for process in service.family())
+
+    def is_idle() -> bool:
+        before = cpu_seconds()
+        time.sleep(0.5)
+        return cpu_seconds() - before < 0.03
+
+    wait_for(is_idle)
+
+
 def measure(rows: int, order: str, database: str, days: int = 365, stamps: str = "utc") -> dict[str, Any]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
@@ -65,6 +80,7 @@ def measure(rows: int, order: str, database: str, days: int = 365, stamps: str =
         if database == "postgres":
             settings["database_url"] = stack.enter_context(Postgres(durable=True)).new_database()
         service = stack.enter_context(Loadloom("serve", folder / "data", **settings))
+        wait_until_idle(service)
         api, body = stack.enter_context(RemoteApi(service.url)), stack.enter_context(path.open("rb"))
         blocks = iter(lambda: body.read(1 << 20), b"")
 
