@@ -101,7 +101,7 @@ class Network(nn.Module):
         # Kernels round the odd rows at the end of a batch differently, so there are never any.
         rows, asked = np.arange(len(day) + -len(day) % _ROWS_IN_A_KERNEL) % len(day), slice(len(day))
         inputs = context.inputs(user[rows], day[rows], hide_day)
-        knots = self(inputs)[asked].float().cpu()
+        knots = self(inputs)[asked].cpu()
         marginals = Marginals.of(knots.numpy(), inputs.scale.numpy()[asked], context.exports(user, day, hide_day))
         return Prediction(marginals, inputs.missing[asked], inputs.day[asked], inputs.depth.numpy()[asked])
 

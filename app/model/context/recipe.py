@@ -21,7 +21,7 @@ from app.model.context.traits import Profiler
 from app.model.interface import Fill, Histories, Progress, Readings, Scores, Wanted
 from app.model.synthesis.generator import Generator
 from app.model.threads import even_pieces, for_each
-from app.model.training import for_serving, load_weights, part_of, seeded, weights_of
+from app.model.training import load_weights, part_of, seeded, weights_of
 
 _SLOTS_IN_A_PASS = 6144  # more would fall out of the cache, and with fewer, threads wait for the interpreter's lock
 _SAMPLES_IN_A_PASS = 16  # with more samples, a pass takes fewer days
@@ -59,7 +59,8 @@ class ContextModel:
             network, curve = fit_network(practice, settings.width, steps, part_of(progress, 0.02, 0.66))
             copula, checks = fit_copula(network, practice, max(10, steps // 4), part_of(progress, 0.66, 0.77))
         generator = Generator.train(readings, settings.steps, seed, part_of(progress, 0.77, 0.99))
-        model = cls(profiler, network, copula, generator, np.zeros(0))
+        # Serving spends most of its time on inputs, and on CUDA its scores would differ from those on other machines.
+        model = cls(profiler, network.cpu(), copula, generator, np.zeros(0))
         _, standings = model._score(*practice.ordinary_days(min(steps, _CALIBRATION_DAYS), _FOLDS), seed)
         progress(1)
         report = {
@@ -80,7 +81,7 @@ class ContextModel:
         network = Network(NetworkShape(**config["network"]))
         load_weights(network, tensors, "network.")
         copula, generator = Copula.load(config["copula"], tensors), Generator.load(config["generator"], tensors)
-        return cls(Profiler.from_tensors(tensors), for_serving(network), copula, generator, tensors["calibration"])
+        return cls(Profiler.from_tensors(tensors), network, copula, generator, tensors["calibration"])
 
     @staticmethod
     def accepts(kwh: Floats) -> Bools:
