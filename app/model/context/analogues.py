@@ -8,6 +8,7 @@ import numpy as np
 from app.arrays import Bools, Floats
 from app.model.context.kernels import faded, finite_kernel
 
+ANALOGUE_INPUTS = 5
 _DAYS, _HOURS = 12, 2  # how many like days are searched, and how far to either side
 _SHARPNESS = 4
 _FAINTEST = np.float32(1e-12)  # weight of a reading, however far away
@@ -15,7 +16,7 @@ _FAINTEST = np.float32(1e-12)  # weight of a reading, however far away
 
 @finite_kernel
 def find_analogues(today: Floats, seen: Bools, like: Floats, base: Floats, inputs: Floats) -> None:
-    """Inputs [5, T]: how well the best one matches, and what they suggest when weighed loosely and strictly."""
+    """Inputs [·, T]: how well the best one matches, and what they suggest when weighed loosely and strictly."""
     width, slots = len(today), inputs.shape[1]
     margin, shift = (width - slots) // 2, _HOURS * (slots // 24) + 1
     # Slot by slot, so that all that the stretches offer for one slot lies in one run.

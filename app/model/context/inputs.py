@@ -14,8 +14,9 @@ from app.arrays import Bools, Floats, Ints
 from app.model.context.drivers import drivers_of, effects, unlikeness
 from app.model.context.fleet import others_of
 from app.model.context.like_days import LikeDays
-from app.model.context.likeness import likeness_of, mismatches, ranking
+from app.model.context.likeness import likeness_of, mismatches
 from app.model.context.nearby import from_nearby
+from app.model.context.ranking import ranking
 from app.model.context.traits import Profiler
 from app.model.context.windows import read_windows
 from app.model.interface import Histories
@@ -69,9 +70,9 @@ class Context:
         likeness = likeness_of(windows, chosen, offsets, ranked)
         nearby = from_nearby(windows, chosen.has.sum(1))
         driven = effects(self._drivers, user, day, chosen.days, offsets, windows.weights)
-
         mismatch, differences = mismatches(windows, nearby.errors, driven.moves)
         dates_alike = self._like.compare(day, chosen.days, unlike)
+
         grown = 2 * np.minimum(np.log(windows.scale / habits.scale[user]), 2)
         parts = (
             windows.scale,
@@ -80,16 +81,15 @@ class Context:
             ~windows.today_seen[:, windows.inside],
             np.column_stack(self._user(user, windows.scale)),
             np.concatenate([grown[:, None], *self._date(day), likeness.day, nearby.day, driven.day], 1),
-            np.concatenate([spread, likeness.slots, nearby.slots, driven.slots], 1),
+            np.concatenate([spread, likeness.slots, *nearby.slots, driven.slots], 1),
             np.concatenate([differences, likeness.pairs, dates_alike], 1),
             mismatch,
             offsets,
             driven.moves,
             ranked,
         )
-        return Inputs._make(
-            [*(torch.from_numpy(np.ascontiguousarray(part, np.float32)) for part in parts), torch.from_numpy(order)]
-        )
+        arrays = [*(np.ascontiguousarray(part, np.float32) for part in parts), order]
+        return Inputs._make(map(torch.from_numpy, arrays))
 
     def _user(self, user: Ints, scale: Floats) -> list[Floats]:
         habits, loadings, embedding = self.traits.habits, self.traits.loadings, self.traits.embedding[user]

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import Floats, Ints
-from app.model.context.kernels import finite_kernel, kernel, mean
-from app.model.context.like_days import COUNT, SIDE, YEAR, Chosen
+from app.arrays import Floats
+from app.model.context.kernels import finite_kernel, mean
+from app.model.context.like_days import SIDE, YEAR, Chosen
 from app.model.context.windows import DayWindows
 
-_TAG = (1 << (COUNT - 1).bit_length()) - 1  # the bits that can number a like day
 _EXTREMES = (0, 1, -2, -1)  # of the ranked levels
 _NEAREST = (0, 1, SIDE, SIDE + 1)  # among the like days, two on either side
 
@@ -18,36 +17,6 @@ class Likeness(NamedTuple):
     slots: Floats  # [N, ·, T]
     pairs: Floats  # [N, ·, K]
     day: Floats  # [N, ·]
-
-
-def ranking(offsets: Floats) -> tuple[Floats, Ints]:
-    """[N, K, T] to `Inputs.ranked` and `Inputs.order`. Each value carries its day in its last bits: one sort does."""
-    nonzero = offsets + np.float32(1e-6)  # a tagged zero would be a subnormal number, which is slow
-    ranked = _tagged(nonzero.view(np.int32)).view(np.float32)
-    ranked.sort()
-    return ranked, _places(ranked.view(np.int32))
-
-
-@kernel
-def _tagged(bits: Ints) -> Ints:
-    rows, days, slots = bits.shape
-    tagged = np.empty((rows, slots, days), np.int32)
-    for row in range(rows):
-        for slot in range(slots):
-            for day in range(days):
-                tagged[row, slot, day] = bits[row, day, slot] & ~_TAG | day
-    return tagged
-
-
-@kernel
-def _places(tagged: Ints) -> Ints:
-    rows, slots, days = tagged.shape
-    places = np.empty((rows, slots, days), np.int64)
-    for row in range(rows):
-        for slot in range(slots):
-            for rank in range(days):
-                places[row, slot, rank] = (tagged[row, slot, rank] & _TAG) * slots + slot
-    return places
 
 
 @finite_kernel

@@ -5,56 +5,73 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Bools, Floats
-from app.model.context.analogues import find_analogues
+from app.model.context.analogues import ANALOGUE_INPUTS, find_analogues
 from app.model.context.kernels import faded, finite_kernel
 from app.model.context.kriging import covariance, krige
 from app.model.context.windows import DayWindows
 
 _MATCH_HOURS = (0.7, 5.0)  # the reaches over which like days are matched to the wanted one
+_EDGE_INPUTS = 7
 
 
 class Nearby(NamedTuple):
-    slots: Floats  # [N, ·, T]
+    """All is 0 where there is no reading to go by."""
+
+    readings: Floats  # [N, 3, T] the day's own, whether there is one, and their kriged values
+    edges: Floats  # [N, 2, _EDGE_INPUTS, T] on the nearest to the left, and to the right
+    matches: Floats  # [N, 2, T] the like days' mean error around each slot
+    analogues: Floats  # [N, ·, T]
+    errors: Floats  # [N, 2, K, T] each like day's error, relative to that mean
     day: Floats  # [N, ·]
-    errors: Floats  # [N, ·, K, T]: how badly each like day matches the readings around each slot
+
+    @property
+    def slots(self) -> list[Floats]:
+        """Each [N, ·, T]."""
+        return [self.readings, *self.edges.swapaxes(0, 1), self.matches, self.analogues]
 
 
 @finite_kernel
 def from_nearby(windows: DayWindows, counts: Floats) -> Nearby:
     """`counts` [N] is how many of the like days exist."""
-    (rows, days, width), slots, margin = windows.like.shape, windows.usual.shape[1], windows.margin
-    by_slot, by_day = np.zeros((rows, 24, slots), np.float32), np.empty((rows, 8), np.float32)
-    errors, hour = np.zeros((rows, len(_MATCH_HOURS), days, slots), np.float32), slots // 24
+    (rows, days, _), slots = windows.like.shape, windows.usual.shape[1]
+    readings = np.empty((rows, 3, slots), np.float32)
+    edges = np.zeros((rows, 2, _EDGE_INPUTS, slots), np.float32)
+    matches = np.zeros((rows, len(_MATCH_HOURS), slots), np.float32)
+    analogues = np.zeros((rows, ANALOGUE_INPUTS, slots), np.float32)
+    errors = np.zeros((rows, len(_MATCH_HOURS), days, slots), np.float32)
+    by_day = np.empty((rows, 8), np.float32)
     for row in range(rows):
         today, seen, like, base = windows.today[row], windows.today_seen[row], windows.like[row], windows.base[row]
         sample, by_lag = covariance(like, windows.like_seen[row], counts[row])
-        kriged, correlation = krige(today, seen, sample, by_lag), np.empty(width, np.float32)
-        count = total = size = 0.0
-        for slot in range(width):
-            correlation[slot] = by_lag[slot] / (by_lag[0] + 1e-4)
-            count, total, size = count + seen[slot], total + today[slot], size + abs(today[slot])
-        by_day[row, 0] = np.sqrt(by_lag[0])
-        for place, lag in enumerate((1, 2, 2 * hour + 1, 6 * hour)):
-            by_day[row, 1 + place] = correlation[lag]
-        by_day[row, 5], by_day[row, 6], by_day[row, 7] = count / width, total / (count + 2), size / (count + 2)
-
-        inputs, has_readings = by_slot[row], False
+        kriged, correlation = krige(today, seen, sample, by_lag), by_lag / np.float32(by_lag[0] + 1e-4)
+        _summarise(today, seen, by_lag[0], correlation, slots // 24, by_day[row])
         for slot in range(slots):
-            at = margin + slot
-            inputs[0, slot], inputs[1, slot], inputs[2, slot] = today[at], seen[at], kriged[at]
-            has_readings |= seen[at]
-        if count:
-            for outward, first in (-1, 3), (1, 10):
-                _edge(today, seen, base, correlation, outward, inputs[first : first + 7])
-            _match(today, seen, like, windows.weights[row], inputs[17:19], errors[row])
-        if has_readings:
-            find_analogues(today, seen, like, base, inputs[19:])
-    return Nearby(by_slot, by_day, errors)
+            at = windows.margin + slot
+            readings[row, 0, slot], readings[row, 1, slot], readings[row, 2, slot] = today[at], seen[at], kriged[at]
+        if seen.any():
+            for side, outward in enumerate((-1, 1)):
+                _edge(today, seen, base, correlation, outward, edges[row, side])
+            _match(today, seen, like, windows.weights[row], matches[row], errors[row])
+        if seen[windows.margin : -windows.margin].any():
+            find_analogues(today, seen, like, base, analogues[row])
+    return Nearby(readings, edges, matches, analogues, errors, by_day)
+
+
+@finite_kernel
+def _summarise(today: Floats, seen: Bools, variance: float, correlation: Floats, hour: int, inputs: Floats) -> None:
+    """Inputs [8] on how the like days vary, and on the readings in the window. `hour` is the slots in one."""
+    count = total = size = 0.0
+    for at in range(len(today)):
+        count, total, size = count + seen[at], total + today[at], size + abs(today[at])
+    inputs[0] = np.sqrt(variance)
+    for place, lag in enumerate((1, 2, 2 * hour + 1, 6 * hour)):
+        inputs[1 + place] = correlation[lag]
+    inputs[5], inputs[6], inputs[7] = count / len(today), total / (count + 2), size / (count + 2)
 
 
 @finite_kernel
 def _edge(today: Floats, seen: Bools, base: Floats, correlation: Floats, outward: int, inputs: Floats) -> None:
-    """Inputs [7, T] about the nearest reading on the left, for an `outward` of -1, or on the right."""
+    """Inputs [·, T] about the nearest reading on the left, for an `outward` of -1, or on the right."""
     offset, lately, level, slope, fade, slow_fade, correlated = inputs
     width, slots = len(today), len(offset)
     margin, hour, readings = (width - slots) // 2, slots // 24, np.empty((width, 2), np.float32)
