@@ -15,9 +15,9 @@ RUN pip install --no-cache-dir --constraint requirements.lock .
 
 FROM ${BASE}
 # A new volume takes its owner from the folder that it covers.
-RUN useradd --uid 10001 --create-home loadloom && install -d -o loadloom -g loadloom -m 700 /data /store
+RUN useradd --uid 10001 --create-home loadloom && install -d -o loadloom -g loadloom -m 700 /data /data/kernels /store
 COPY --from=build /opt/loadloom /opt/loadloom
-ENV PATH=/opt/loadloom/bin:$PATH LOADLOOM_DATA_DIR=/data
+ENV PATH=/opt/loadloom/bin:$PATH LOADLOOM_DATA_DIR=/data NUMBA_CACHE_DIR=/data/kernels
 USER 10001
 WORKDIR /data
 EXPOSE 8000

@@ -15,7 +15,7 @@ x-loadloom: &loadloom
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?Set it in .env, for instance to the output of openssl rand -hex 32}
     LOADLOOM_BROKER_URL: redis://redis
     LOADLOOM_STORE_URL: ${LOADLOOM_STORE_URL:-/store}
-  volumes: [store:/store]
+  volumes: [store:/store, kernels:/data/kernels]
   depends_on:
     migrate: { condition: service_completed_successfully }
     redis: { condition: service_healthy }
@@ -68,4 +68,5 @@ services:
 
 volumes:
   database:
+  kernels: # compiled once for all the containers, and safe to remove
   store:
