@@ -66,11 +66,11 @@ class Contents:
         met, numbers = list(self._from.users), np.empty(len(self._from.users), np.int64)  # some have nothing to store
         with ahead(self._from.spill.parts()) as parts, ahead(filter(None, map(tidier.intervals, parts))) as tidied:
             for intervals in tidied:
+                if options.user_id and (count := len(self.user_ids) + len(intervals.users)) > 1:
+                    raise InvalidInput(f"`user_id` names one user, but the file holds {count} or more. Leave it out.")
                 self._fit_calendar(intervals)
                 numbers[intervals.users] = np.arange(len(intervals.users)) + len(self.user_ids)
                 self.user_ids += [options.user_id or met[user] for user in intervals.users.tolist()]
-                if options.user_id and (count := len(self.user_ids)) > 1:
-                    raise InvalidInput(f"`user_id` names one user, but the file holds {count} or more. Leave it out.")
                 readings = to_readings(intervals, tidier.channels, self.calendar, net=options.flow == Flow.NET)
                 tally.missing += extent(readings, self.calendar)
                 for profiles in to_profiles(readings, self.calendar):

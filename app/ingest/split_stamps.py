@@ -90,6 +90,8 @@ def _with_colons(names: list[str]) -> list[str]:
 def _are_bare_times(cells: list[str]) -> bool:
     """Such as `0030`, or `30` to `2330` once a spreadsheet has saved them, but no count of a day's intervals."""
     bare = [cell for cell in cells if re.fullmatch("[0-9]{1,4}", cell)]
+    if len(bare) > 3 and int(bare[-1]) == sum(map(int, bare[:-1])):  # a row of totals, which adds up the hours too
+        bare, cells = bare[:-1], cells[:-1]
     numbers = set(map(int, bare))
     if 2 * len(bare) <= len(cells) or any(number > 2400 or number % 100 >= 60 for number in numbers):
         return False

@@ -184,3 +184,8 @@ def test_hour_25_is_found_late_among_users_side_by_side_and_settles_spring_too(m
 def test_hour_25_where_the_fleets_clock_repeats_nothing_is_refused(day):
     in_california = repeat_as_25(moments("2023-11-05", 25, timezone="America/Los_Angeles"))
     assert refusal(numbered(in_california, day)).startswith("Row 4:")
+
+
+def test_a_total_of_the_hours_numbers_does_not_make_them_times():
+    content = numbered(enumerate(load(25), 1), AUTUMN) + "Total,,325,14.52\n"
+    assert read(content).only == by_start(moments(AUTUMN, 25))
