@@ -13,6 +13,8 @@ from app.model.interface import Dates, Readings
 DRIVERS = 15
 OF_SHAPE = [4, 5, 7, 8, 13, 14]  # those that change a day's shape as well as its energy
 _SWINGS, _FEWEST_USERS = 2, 10
+# In a few weeks, users' own regressions hardly learn the season's trend. So it stays in the swings, where they do.
+_SWING_PENALTIES = np.array([5.0] * 7 + [50.0] * 4 + [5.0] * 4)
 _HEATING_BELOW, _COOLING_ABOVE = 16.0, 21.0  # °C, of the daily mean
 
 
@@ -33,7 +35,7 @@ class Drivers:
         if len(days := np.flatnonzero(reporting >= _FEWEST_USERS)) <= _SWINGS:
             return still
         drivers, departure = still.on(dates)[days], departure[days]
-        unexplained = departure - predict(ridge(drivers, departure, 5), drivers)
+        unexplained = departure - predict(ridge(drivers, departure, _SWING_PENALTIES), drivers)
         swings = np.zeros((days[-1] + 1 - days[0], _SWINGS))
         swings[days - days[0]] = np.linalg.svd(unexplained, full_matrices=False)[0][:, :_SWINGS] * len(days) ** 0.5
         return cls(climate, swings, dates.first + days[:1])
