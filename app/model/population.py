@@ -3,7 +3,9 @@
 The fleet is cut into *circles* only where it has plainly different kinds of user, since a fit to a few neighbours
 would show who they were. Within a circle each trait is replaced by its normal score. What members have in common, size
 and the main axes of those scores, is kept; their quirks are dealt out afresh; and an orthogonal matrix mixes all
-members into each household. The mixed scores are read off the circle's own distributions, so all are in the real range.
+members into each household. The mixed scores are read off the circle's distribution of each trait.
+
+Whatever a circle shows by chance is a mark of its members. So a detail is kept only where it is well beyond chance.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,10 +20,13 @@ from app.arrays import Floats, Ints
 from app.errors import InvalidInput
 
 SMALLEST_CIRCLE = 20
+SHARERS = 10  # the largest households, which stand in for the largest customer together
 _COMMON_AXES, _PARTS_OF_A_DAY = 3, 4
 _RUN = 16  # neighbouring traits whose quirks are dealt out together, where nothing more is known of them
 _BLUR = 2.0  # ranks over which a trait's distribution is smoothed, since its gaps and clumps are particular members
 _DISTINCT = 0.78  # of the variance on the main axis that a cut must explain; in one normal cloud it explains 0.64
+# Times what chance gives on average, at which a detail starts to count, and at which it is kept whole.
+_CLEAR_LINK, _CLEAR_SHAPE = (1.5, 2.25), (4, 8)
 
 
 class Layout(NamedTuple):
@@ -29,6 +34,7 @@ class Layout(NamedTuple):
 
     parts: Sequence[Ints]  # whose quirks must agree with each other
     curves: Sequence[Ints] = ()  # that run once round the clock, with as many columns for each hour
+    unbounded: Sequence[Ints] = ()  # those of the above that stay valid a little outside the members' range
 
     def groups(self, columns: int) -> Floats:
         """[G, F]: each trait's share in each group of quirks that is dealt out together."""
@@ -53,7 +59,8 @@ def invent(traits: Floats, size_column: int, count: int, seed: int, layout: Layo
         )
     random = np.random.default_rng(seed % 2**64)
     layout = layout or Layout(np.split(np.arange(columns), range(_RUN, columns, _RUN)))
-    kinds = _divide(rankdata(traits, axis=0), np.arange(users))
+    # Ranks would close the gaps between kinds, so the traits are only rid of their outliers and their units.
+    kinds = _divide(_standard(traits.clip(*np.quantile(traits, [0.03, 0.97], axis=0))), np.arange(users))
     circles = [_Circle(traits[members], size_column, layout) for members in kinds]
     invented = np.empty((count, columns), np.float32)
     for start in range(0, count, users):
@@ -71,13 +78,9 @@ class _Circle:
         self.common = axes @ np.linalg.lstsq(axes, scores)[0]
         self.quirks, self.groups, self.curves = scores - self.common, layout.groups(scores.shape[1]), layout.curves
         timing = _timing(scores[:, self.curves[0]]) if self.curves else scores[:, :0]
-        self.chance = _share_by_chance(timing, scores[:, layout.parts[0]]) ** 2  # squared, to spare any clear link
-        values = np.sort(traits, axis=0)
-        # An extreme would point at one customer, so it gives way to the runner-up. The two largest share their sizes.
-        largest = values[-2:, size_column].mean()
-        values[[0, -1]] = values[[1, -2]]
-        values[-2:, size_column] = largest
-        self.values = gaussian_filter1d(values, _BLUR, axis=0)
+        # Members whose timing says nothing of their other traits are of one kind, and differ only by chance.
+        self.chance = float(np.interp(_link(timing, scores[:, layout.parts[0]]), _CLEAR_LINK, (1, 0)))
+        self.values = _distributions(traits, size_column, layout, self.chance)
         angles = 2 * np.pi * np.outer(*2 * [np.arange(len(traits))]) / len(traits)
         self.hartley = np.cos(angles) + np.sin(angles)  # orthogonal at any size, with no entry above √2
 
@@ -115,23 +118,53 @@ def _timing(curves: Floats) -> Floats:
     return curves - curves.mean(1, keepdims=True)
 
 
-def _share_by_chance(first: Floats, second: Floats) -> float:
-    """How much of the squared covariance of centred [U, A] and [U, B] unrelated traits would show as well."""
+def _link(first: Floats, second: Floats) -> float:
+    """The squared covariance of centred [U, A] and [U, B], over what unrelated traits would show."""
     by_chance = np.square(first).sum() * np.square(second).sum() / (len(first) - 1)
-    return min(by_chance / (np.square(first.T @ second).sum() + 1e-9), 1)
+    return np.square(first.T @ second).sum() / (by_chance + 1e-9)
 
 
-def _divide(ranks: Floats, members: Ints) -> Iterator[Ints]:
+def _distributions(traits: Floats, size_column: int, layout: Layout, chance: float) -> Floats:
+    """[U, F]: ascending values for each trait to take.
+
+    So far as members differ by `chance`, unbounded traits follow a log-normal, unless they clearly have another shape.
+    """
+    values = np.sort(traits, axis=0).astype(np.float64)
+    # An extreme would point at one customer, so it gives way to the runner-up. Several share the size that is left.
+    excess = values[-1, size_column] - values[-2, size_column]
+    values[[0, -1]] = values[[1, -2]]
+    values[-SHARERS:, size_column] += excess / SHARERS
+
+    smooth = gaussian_filter1d(values, _BLUR, axis=0)
+    for columns in layout.unbounded:
+        positive = columns[values[0, columns] > 0]
+        fitted, misfit = _log_normal(values[:, positive])
+        smooth[:, positive] += chance * np.interp(misfit, _CLEAR_SHAPE, (1, 0)) * (fitted - smooth[:, positive])
+    return smooth
+
+
+def _log_normal(values: Floats) -> tuple[Floats, Floats]:
+    """For ascending, positive [U, F]: a log-normal with the same mean, and [F] its misfit, over what chance gives."""
+    scores, logs = _standard(ndtri((np.arange(len(values))[:, None] + 0.5) / len(values))), np.log(values)
+    factors = np.exp(scores * logs.std(0))
+    return values.mean(0) * factors / factors.mean(0), np.square(_standard(logs) - scores).sum(0)
+
+
+def _standard(values: Floats) -> Floats:
+    return _centred(values) / (values.std(0) + 1e-12)
+
+
+def _divide(traits: Floats, members: Ints) -> Iterator[Ints]:
     """Cuts across one of the main axes, for as long as that leaves two distinct circles."""
     count = len(members)
     if count >= 2 * SMALLEST_CIRCLE:
-        axes = _main_axes(_centred(ranks[members]), _COMMON_AXES)
+        axes = _main_axes(_centred(traits[members]), _COMMON_AXES)
         order, cuts = axes.argsort(0), np.arange(SMALLEST_CIRCLE, count - SMALLEST_CIRCLE + 1)
         explained = np.sort(axes, 0).cumsum(0)[cuts - 1] ** 2 * (count / (cuts * (count - cuts)))[:, None]
         if explained.max() > _DISTINCT:
             cut, axis = np.unravel_index(explained.argmax(), explained.shape)
             for side in np.split(members[order[:, axis]], [cuts[cut]]):
-                yield from _divide(ranks, side)
+                yield from _divide(traits, side)
             return
     yield members
 

@@ -47,3 +47,28 @@ def test_identical_customers_can_be_blended_but_too_few_cannot():
     assert (invent(np.ones((45, 3)), 0, 4, 0) == 1).all()
     with pytest.raises(InvalidInput, match="at least 20 real customers"):
         invent(np.ones((19, 3)), 0, 4, 0)
+
+
+def test_the_largest_customer_is_shared_among_several_households():
+    sizes = np.append(np.random.default_rng(0).uniform(1, 2, 99), 60)
+    new = invent(sizes[:, None], 0, 100, 0)
+    assert new.mean() == pytest.approx(sizes.mean(), rel=0.05)
+    assert new.max() < 10
+
+
+def test_a_small_kind_is_not_blended_with_a_varied_majority():
+    random = np.random.default_rng(0)
+    minority = np.arange(300) < 30
+    traits = 20 * minority[:, None] + random.normal(size=(300, 1)) + random.normal(size=(300, 20))
+    marks = invent(traits, 0, 300, 0) > 10
+    assert (marks.all(1) == marks.any(1)).all()
+    assert marks.mean() == pytest.approx(0.1)
+
+
+def test_the_chance_gaps_between_similar_customers_do_not_show():
+    sizes = np.sort(np.random.default_rng(0).lognormal(0, 0.5, (39, 1)), 0)
+    layout = Layout([np.arange(1)], unbounded=[np.arange(1)])
+    moved = sizes.copy()
+    moved[20:30] += 0.95 * (moved[20:30].mean() - moved[20:30])
+    new, after = (np.sort(invent(own, 0, 39, 0, layout), 0) for own in (sizes, moved))
+    np.testing.assert_allclose(after, new, rtol=0.01)

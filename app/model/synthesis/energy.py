@@ -18,9 +18,8 @@ from app.model.synthesis.spectrum import KNEE, balancing, squash, unsquash
 REACH = 45  # days on either side over which synthetic energy is held to the stored readings
 _RANKS = np.array([0, 0.01, 0.03, 0.07, *np.linspace(0.15, 0.85, 8), 0.93, 0.97, 0.99, 1])
 _FADE, _MEMORY = 0.8, 28  # how much of a passing mood is left the next day, and the days that any spell lasts at most
-_PENALTIES = np.array(
-    [2.0] * 7 + [8.0] * (DRIVERS - 9) + [3.0] * 2
-)  # a short history says more about weekdays than about seasons
+# A short history says more about weekdays and swings than about seasons.
+_PENALTIES = np.array([2.0] * 7 + [8.0] * (DRIVERS - 9) + [1.0] * 2)
 
 ROUTINE_SIZES = (1 + DRIVERS, len(_RANKS), 2, 1, 3)  # of its fields
 
@@ -60,14 +59,26 @@ class Routine(NamedTuple):
 
     def typical_mean(self, drivers: Floats) -> float:
         """Of what `draw` gives on such days."""
+        return float(self.moments(drivers)[0].mean())
+
+    def moments(self, drivers: Floats) -> Floats:
+        """[2, D]: the mean and the variance of what `draw` gives on each of these days."""
         levels, shares = self._typical_levels(drivers)
-        return float(shares @ unsquash(levels))
+        values = unsquash(levels)
+        means = values @ shares
+        return np.array([means, np.square(values - means[:, None]) @ shares])
+
+    def moved(self, by: Floats, drivers: Floats) -> Self:
+        """With `by` [DRIVERS] added to the response, room for that in the limits, and the same mean on such days."""
+        moves = drivers @ by
+        response, limits = self.response + np.append(0, by), np.sort(self.limits) + np.quantile(moves, [0, 1])
+        return self._replace(response=response, limits=limits).with_mean(self.typical_mean(drivers), drivers)
 
     def with_mean(self, mean: float, drivers: Floats) -> Self:
         """With every level moved alike, so that `typical_mean` is this."""
         levels, shares = self._typical_levels(drivers)
         # Unsquashing is a difference of two exponentials, of which a move stretches one and shrinks the other.
-        gain, loss = (float(shares @ np.exp(sign * levels)) for sign in (1, -1))
+        gain, loss = (float(np.exp(sign * levels).mean(0) @ shares) for sign in (1, -1))
         move = np.log(balancing(gain, loss, 2 * mean / KNEE))
         response = np.append(self.response[0] + move, self.response[1:])
         return self._replace(
@@ -90,11 +101,11 @@ class Routine(NamedTuple):
         return unsquash(self._limited(levels))
 
     def _typical_levels(self, drivers: Floats) -> tuple[Floats, Floats]:
-        """Levels [K] that `draw` gives on such days, and their shares [K]."""
+        """Levels [D, K] that `draw` gives on such days, and their shares [K]."""
         residuals = np.interp(np.arange(0.5, 32) / 32, _RANKS, np.sort(self.residuals))
         at_home, (away, _, level_away) = predict(self.response, drivers)[:, None] + residuals, self.absence
-        shares = np.append(np.full(at_home.size, (1 - away) / at_home.size), away)
-        return self._limited(np.append(at_home, level_away)), shares
+        levels = np.column_stack([at_home, np.full(len(drivers), level_away)])
+        return self._limited(levels), np.append(np.full(len(residuals), (1 - away) / len(residuals)), away)
 
     def _limited(self, levels: Floats) -> Floats:
         return levels.clip(self.limits.min(), self.limits.max() + 0.1)

@@ -40,6 +40,12 @@ class Spectrum(NamedTuple):
         stretch = balancing(*self.flows, mean)
         return self._replace(knots=self.knots * np.where(self.knots > 0, stretch, 1 / stretch))
 
+    def raised(self, by: Floats) -> Self:
+        """With imports higher by `by` [N] at evenly spaced ranks, where that is positive, and then the same mean."""
+        extra = np.interp(_to_rank(_KNOT_POSITIONS), np.linspace(0, 1, len(by)), by.clip(0))
+        imported, exported = self.flows
+        return self._replace(knots=np.sort(self.knots + extra * (self.knots > 0))).with_mean(imported - exported)
+
     def positions(self, values: Floats, step: float, shares: Floats | float = 0.5) -> Floats:
         """A rounded reading spans a range of positions, and `shares` says how far through its ranks to go."""
         half = max(step / 2, 1e-5)

@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 
 from app.evaluation.fidelity import day_to_day, energy_error, midnight_step
 from app.evaluation.histories import histories_of
+from app.evaluation.households import readings_of
 from app.model.interface import Readings, Wanted
 from app.model.synthesis.generator import Generator
 from app.simulator import simulate
@@ -101,6 +102,17 @@ def test_users_with_little_or_odd_history_get_sane_days(generator, readings):
 def test_new_households_are_valid_and_add_up_to_the_same_fleet(generator, histories):
     new = replace(histories, kwh=histories.kwh * np.nan, traits=generator.invent(histories.traits, USERS, 0))
     assert generate(generator, new).mean() == pytest.approx(np.nanmean(histories.kwh), rel=0.1)
+
+
+def test_new_households_share_the_peak_days_of_one_large_customer():
+    readings = simulate(60, 56, kinds=["heating"]).readings(complete=True)
+    daily = readings.kwh.mean((0, 2))
+    coldest = daily.argsort()[-6:]
+    readings.kwh[0] *= np.exp(1.6 * (daily - daily.mean()) / daily.std())[:, None] * 3
+    generator = Generator.train(readings, 100, 0, lambda done: None)
+    made = np.concatenate(list(readings_of(generator, generator.habits(readings), 60, readings.dates, 0)))
+    assert made[:, coldest].mean() == pytest.approx(readings.kwh[:, coldest].mean(), rel=0.1)
+    assert made.max() < readings.kwh.max() / 3
 
 
 def test_days_of_a_smooth_load_join_at_midnight(readings):
