@@ -22,8 +22,9 @@ def with_mixture(vae: FaradayVAE, days: DataLoader, ridge: float = 1e-4) -> Fara
     model = FaradayModel(vae, COMPONENTS, tol=1e-2, max_epochs=100, covariance_reg=ridge)
     try:
         model.train_gmm(SimpleNamespace(train_dataloader=lambda: days))
+        torch.distributions.MultivariateNormal(model.gmm_module.means, model.gmm_module.covariances)  # as sampling does
     except ValueError:
-        if ridge > 0.01:
+        if ridge > 0.1:
             raise
         return with_mixture(vae, days, 10 * ridge)
     return model

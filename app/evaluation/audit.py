@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from app.arrays import Bools, Floats
-from app.days import to_date, weekday_of
+from app.days import to_date
 from app.errors import InvalidInput
 from app.evaluation import privacy
 from app.evaluation.fidelity import Portrait, discriminator_auc, mmd
@@ -37,11 +37,18 @@ def _auditable(kwh: Floats) -> Bools:
     return usable
 
 
-def audit(readings: Readings, synthesize: Synthesizer, seed: int, progress: Progress) -> dict[str, Any]:
-    """JSON. `progress` covers the measuring, which follows `synthesize`."""
+def halves(kwh: Floats, rng: np.random.Generator, swapped: bool = False) -> Floats:
+    """[U, D, T] to [2, U / 2, D, T]: the real customers, and the second sample."""
+    users = rng.permutation(np.flatnonzero(_auditable(kwh)))
+    return kwh[users[: len(users) // 2 * 2].reshape(2, -1)[:: -1 if swapped else 1]]
+
+
+def audit(
+    readings: Readings, synthesize: Synthesizer, seed: int, progress: Progress, *, swapped: bool = False
+) -> dict[str, Any]:
+    """JSON. `progress` covers the measuring, which follows `synthesize`. If `swapped`, the halves change places."""
     rng, dates = np.random.default_rng(seed), readings.dates
-    users = rng.permutation(np.flatnonzero(_auditable(readings.kwh)))
-    real, second = readings.kwh[users[: len(users) // 2 * 2].reshape(2, -1)]
+    real, second = halves(readings.kwh, rng, swapped)
     training, planted = privacy.plant_outliers(real, rng)
     synthetic = synthesize(Readings(training, dates))
 
@@ -80,8 +87,8 @@ def audit(readings: Readings, synthesize: Synthesizer, seed: int, progress: Prog
 
 
 def _attacks(real: Floats, second: Floats, synthetic: Floats, planted: Floats, dates: Dates) -> dict[str, Any]:
-    samples, days_off = levels(real, second, synthetic), (weekday_of(dates.days) >= 5) | dates.holiday
-    customers = [privacy.signatures(sample, days_off) for sample in samples]
+    samples = levels(real, second, synthetic)
+    customers = [privacy.signatures(sample, dates) for sample in samples]
     return {
         "closest_day": privacy.closest_day(*samples),
         "closest_customer": privacy.closest(*customers),

@@ -3,16 +3,17 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import pdist
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.metrics.pairwise import rbf_kernel
 
 from app.arrays import Floats
 from app.evaluation.metrics import scale_of
 from app.evaluation.samples import known_mean, levels, whole_days
 
 RANKS = (np.arange(50) + 0.5) / 50
-_MMD_DAYS = 800
+_MMD_DAYS = 4000  # with fewer, chance would hide the differences between good generators
 
 
 class Portrait(NamedTuple):
@@ -95,9 +96,14 @@ def midnight_step(sample: Floats) -> float:
 def mmd(real: Floats, other: Floats) -> float:
     """The maximum mean discrepancy of whole days, by its unbiased square, with a Gaussian kernel of median width."""
     first, second = (whole_days(sample, _MMD_DAYS)[1] for sample in levels(real, other))
-    squares = pdist(np.concatenate([first, second]), "sqeuclidean")
-    kernel, n, m = squareform(np.exp(-squares / (np.median(squares) or 1))), len(first), len(second)
-    square = kernel[:n, :n].sum() / (n * (n - 1)) + kernel[n:, n:].sum() / (m * (m - 1)) - 2 * kernel[:n, n:].mean()
+    width = np.median(pdist(np.vstack([first[::8], second[::8]]), "sqeuclidean")) or 1
+
+    def likeness(days: Floats, others: Floats) -> float:
+        total = rbf_kernel(days, others, gamma=1 / width).sum(dtype=np.float64)
+        selves = len(days) * (days is others)
+        return (total - selves) / (len(days) * len(others) - selves)
+
+    square = likeness(first, first) + likeness(second, second) - 2 * likeness(first, second)
     return float(np.sqrt(max(square, 0)))
 
 

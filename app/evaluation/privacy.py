@@ -10,9 +10,11 @@ from scipy.spatial.distance import cdist
 from scipy.stats import fisher_exact
 from sklearn.neighbors import NearestNeighbors
 
-from app.arrays import Bools, Floats
+from app.arrays import Floats
+from app.days import weekday_of
 from app.evaluation.metrics import scale_of
 from app.evaluation.samples import known_mean, whole_days
+from app.model.interface import Dates
 
 OUTLIER_SIZE = 20  # times the customer's mean
 OUTLIER_RADIUS = 0.3  # of its own length, within which a planted day has come back
@@ -75,9 +77,9 @@ def planted_days(planted: Floats, second: Floats, synthetic: Floats) -> Finding:
     return {"synthetic": found, "second_sample": by_chance, "planted": len(planted), "passed": passed}
 
 
-def signatures(sample: Floats, days_off: Bools) -> Floats:
+def signatures(sample: Floats, dates: Dates) -> Floats:
     """[U, F]: what an acquaintance might know a customer by. Hourly habits, and the spread of their readings."""
-    hourly = sample.reshape(*sample.shape[:2], 24, -1)
+    hourly, days_off = sample.reshape(*sample.shape[:2], 24, -1), (weekday_of(dates.days) >= 5) | dates.holiday
     habits = np.hstack([known_mean(hourly[:, days], (1, 3)) for days in (~days_off, days_off)])
     habits = np.where(np.isnan(habits), known_mean(sample, (1, 2))[:, None], habits)
     return np.hstack([habits, [np.nanquantile(user, np.linspace(0.02, 0.98, 25)) for user in sample]])
