@@ -46,7 +46,7 @@ class Copula:
         noise = _tensor(Noise.of(seed, keys, days).normal("day", samples, sum(parts.patterns.shape)))
         slots = torch.eye(parts.patterns.shape[1]).double()
         first, last = self.persistence.ends(seed, keys, days, samples)
-        for weights, shared in (slots[0], first), (slots[-1], last), (prediction.missing[:, None].double(), for_level):
+        for weights, shared in (slots[0], first), (slots[-1], last), (_tensor(prediction.missing[:, None]), for_level):
             noise = _steer(noise, chosen, weights, _tensor(shared))
         return _standardise(chosen.rsample(noise), parts).float().numpy().swapaxes(0, 1)
 

@@ -7,12 +7,11 @@ are the same to the last bit whatever it is batched with.
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from app.arrays import Bools, Floats, Ints
 from app.model.context.drivers import drivers_of, effects, unlikeness
 from app.model.context.fleet import others_of
+from app.model.context.layers import Values
 from app.model.context.like_days import LikeDays
 from app.model.context.likeness import likeness_of, mismatches
 from app.model.context.nearby import from_nearby
@@ -23,21 +22,21 @@ from app.model.interface import Histories
 
 
 class Inputs(NamedTuple):
-    """Levels are offsets from `base`."""
+    """Arrays, which training turns into tensors. Levels are offsets from `base`."""
 
-    scale: Tensor  # [N] kWh
-    depth: Tensor  # [N] days to the nearest like day
-    base: Tensor  # [N, T] a mean of the like days' levels
-    missing: Tensor  # [N, T] 1 where the day has no reading to go on
-    user: Tensor  # [N, ·] from the traits
-    day: Tensor  # [N, ·]
-    slots: Tensor  # [N, ·, T]
-    pairs: Tensor  # [N, ·, K] how each like day relates to the wanted one, starting with its share of absent readings
-    mismatch: Tensor  # [N, ·, K, T] the same slot by slot, starting with 1 for an absent reading
-    like: Tensor  # [N, K, T] the like days' levels
-    moves: Tensor  # [N, K, R, T] how far each driver has moved since
-    ranked: Tensor  # [N, T, K] the like days' levels, ascending
-    order: Tensor  # [N, T, K] where each of those lies in a flattened [K, T]
+    scale: Values  # [N] kWh
+    depth: Values  # [N] days to the nearest like day
+    base: Values  # [N, T] a mean of the like days' levels
+    missing: Values  # [N, T] 1 where the day has no reading to go on
+    user: Values  # [N, ·] from the traits
+    day: Values  # [N, ·]
+    slots: Values  # [N, ·, T]
+    pairs: Values  # [N, ·, K] how each like day relates to the wanted one, starting with its share of absent readings
+    mismatch: Values  # [N, ·, K, T] the same slot by slot, starting with 1 for an absent reading
+    like: Values  # [N, K, T] the like days' levels
+    moves: Values  # [N, K, R, T] how far each driver has moved since
+    ranked: Values  # [N, T, K] the like days' levels, ascending
+    order: Values  # [N, T, K] where each of those lies in a flattened [K, T]
 
 
 class Context:
@@ -88,8 +87,7 @@ class Context:
             driven.moves,
             ranked,
         )
-        arrays = [*(np.ascontiguousarray(part, np.float32) for part in parts), order]
-        return Inputs._make(map(torch.from_numpy, arrays))
+        return Inputs._make([*(np.ascontiguousarray(part, np.float32) for part in parts), order])
 
     def _user(self, user: Ints, scale: Floats) -> list[Floats]:
         habits, loadings, embedding = self.traits.habits, self.traits.loadings, self.traits.embedding[user]

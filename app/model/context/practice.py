@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from app.arrays import Bools, Floats, Ints
 from app.model.context.fleet import daily_figures
@@ -32,7 +31,7 @@ class Batch(NamedTuple):
         if len(batches) == 1:
             return batches[0]
         inputs, truths = zip(*batches, strict=True)
-        return cls(Inputs(*map(torch.cat, zip(*inputs, strict=True))), np.concatenate(truths))
+        return cls(Inputs(*map(np.concatenate, zip(*inputs, strict=True))), np.concatenate(truths))
 
 
 @dataclass(frozen=True)

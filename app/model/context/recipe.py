@@ -59,8 +59,7 @@ class ContextModel:
             network, curve = fit_network(practice, settings.width, steps, part_of(progress, 0.02, 0.66))
             copula, checks = fit_copula(network, practice, max(10, steps // 4), part_of(progress, 0.66, 0.77))
         generator = Generator.train(readings, settings.steps, seed, part_of(progress, 0.77, 0.99))
-        # Serving spends most of its time on inputs, and on CUDA its scores would differ from those on other machines.
-        model = cls(profiler, network.cpu(), copula, generator, np.zeros(0))
+        model = cls(profiler, network, copula, generator, np.zeros(0))
         _, standings = model._score(*practice.ordinary_days(min(steps, _CALIBRATION_DAYS), _FOLDS), seed)
         progress(1)
         report = {

@@ -12,11 +12,12 @@ from app.model.context import kriging, levels
 from app.model.context.analogues import find_analogues
 from app.model.context.factors import Factors
 from app.model.context.habits import find_habits
+from app.model.context.inputs import Inputs
 from app.model.context.kernels import faded
 from app.model.context.like_days import COUNT, SIDE, LikeDays
 from app.model.context.marginals import Marginals, knot_scores
-from app.model.context.network import SLAB_EDGES, slab_means
 from app.model.context.practice import Practice
+from app.model.context.slabs import EDGES, slab_means
 from app.model.interface import Dates, Readings
 
 
@@ -38,7 +39,7 @@ def test_hidden_readings_reach_no_input(model, backtest):
     first, second = drawn.batch(slice(300)), again.batch(slice(300))
     assert not np.allclose(first.truth, second.truth, equal_nan=True)
     for before, after in zip(first.inputs, second.inputs, strict=True):
-        assert torch.equal(before, after)
+        np.testing.assert_array_equal(before, after)
 
 
 @given(st.floats(-400, 400, allow_subnormal=False), st.floats(1, 100))
@@ -72,14 +73,20 @@ def test_the_bins_of_all_readings_add_up_to_one_with_a_mass_at_zero(exports):
     assert mass[kwh == 0].item() == pytest.approx(zeros, abs=0.02)
 
 
-def test_slab_means_are_those_of_the_repeated_values():
+@pytest.mark.parametrize("kind", [np.array, torch.tensor], ids=["arrays", "tensors"])
+def test_slab_means_are_those_of_the_repeated_values(kind):
     random = np.random.default_rng(0)
-    values, repeats = np.sort(random.normal(size=12)), random.multinomial(100, random.dirichlet(np.ones(12)))
-    expected = [
-        part.mean()
-        for part in np.split(values.repeat(repeats), np.rint(np.multiply(SLAB_EDGES[1:-1], 100)).astype(int))
-    ]
-    np.testing.assert_allclose(slab_means(torch.tensor(values), torch.tensor(repeats / 100)), expected, atol=1e-6)
+    values, repeats = random.normal(size=12).astype("f"), random.multinomial(100, random.dirichlet(np.ones(12)))
+    slabs = np.split(np.sort(values.repeat(repeats)), np.rint(np.multiply(EDGES[1:-1], 100)).astype(int))
+    parts = (repeats / 100).astype("f"), np.sort(values), values.argsort()
+    found = slab_means(*(kind(part[None, None]) for part in parts))
+    np.testing.assert_allclose(found[0, 0, 0], [slab.mean() for slab in slabs], atol=1e-5)
+
+
+def test_the_network_serves_what_it_was_trained_to(model, backtest):
+    inputs = Practice(backtest.visible, model.profiler, 1).round().batch(slice(100)).inputs
+    as_in_training = model.network(Inputs._make(map(torch.from_numpy, inputs)))
+    np.testing.assert_allclose(model.network(inputs), as_in_training.detach(), atol=1e-4)
 
 
 def test_fading_sums_are_a_product_with_an_exponential_kernel():
