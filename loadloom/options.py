@@ -64,6 +64,7 @@ class UploadOptions(FleetCreation, TableOptions, total=False):
     flow: Annotated[Literal["consumption", "export", "net"], "What to store. By default consumption."]
     registers: Annotated[Sequence[str], "The registers to add up, such as E1,E2."]
     user_id: Annotated[str, "The id of the file's only user."]
+    numeric_ids: Annotated[bool, "Ids like 12.0 mean 12."]
     unit: Annotated[Literal["kWh", "Wh", "MWh", "kW", "W", "MW"], "Energy in each interval, or mean power over it."]
     cumulative: Annotated[bool, "Whether the values are a register's running total."]
     stamps: Annotated[Literal["start", "end"], "Which end of its interval a stamp marks."]

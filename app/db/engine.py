@@ -26,7 +26,9 @@ class Database:
             self.writer: Engine = engine.execution_options(begin="BEGIN IMMEDIATE")
         else:
             address = address.set(drivername="postgresql+psycopg")
-            self.writer = create_engine(address, pool_pre_ping=True, connect_args={"connect_timeout": 5}, **common)
+            common |= {"pool_pre_ping": True, "connect_args": {"connect_timeout": 5}}
+            # Whatever the server's default: the triggers that erase a user's rows need a fresh snapshot.
+            self.writer = create_engine(address, isolation_level="READ COMMITTED", **common)
             self.reader = self.writer.execution_options(isolation_level="REPEATABLE READ")
 
     def postpone_checkpoint(self, connection: Connection) -> None:
