@@ -7,9 +7,10 @@ import numpy as np
 from benchmarks.datasets import print_table
 from benchmarks.stack import START, parser_for, stack_on, timer, upload, write_fleet
 from tests.support.api import RemoteApi
+from tests.support.servers import wait_for
 
 ASKED_USERS, ASKED_DAYS, OTHERS_DAYS = 100, 365, 3
-WARM_UP = 500  # long enough for the sweep to measure a new version's drift
+WARM_UP = 100
 ROUTES = {"profiles": "/users/{}/profiles", "impute": "/impute/{}"}
 
 
@@ -48,6 +49,7 @@ def main() -> None:
                 present = users
                 # The number of steps changes what a model answers, and not how long it takes to.
                 api.result(api.post("/fleets/default/train", json={"steps": 50, "activate": True}), seconds=3600)
+                wait_for(lambda: "loadloom_drift_days{" in api.get("/metrics").text, 120)  # a new version's one chore
                 rows[f"{database}, {users:,} users"] = measure(api, ids, options.requests)
     print_table("A month", rows)
 

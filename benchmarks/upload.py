@@ -10,6 +10,7 @@ Linux only.
 
 import argparse
 import json
+import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -82,6 +83,7 @@ def measure(rows: int, order: str, database: str, days: int = 365, stamps: str =
         service = stack.enter_context(Loadloom("serve", folder / "data", **settings))
         wait_until_idle(service)
         api, body = stack.enter_context(RemoteApi(service.url)), stack.enter_context(path.open("rb"))
+        os.sync()  # or the upload would share the disk with the file that was just made
         blocks = iter(lambda: body.read(1 << 20), b"")
 
         def upload() -> tuple[dict[str, Any], float]:
