@@ -29,7 +29,8 @@ def copy_into_postgres(source_url, url):
         target.execute(text("SET LOCAL TIME ZONE 'UTC'"))
         (old := MetaData()).reflect(source)
         (new := MetaData()).reflect(target, only=[name for name in old.tables if name != "alembic_version"])
-        for table in new.sorted_tables:
+        # In SQLite's order, since on Postgres triggers stand in for some foreign keys.
+        for table in (new.tables[each.name] for each in old.sorted_tables if each.name in new.tables):
             for row in source.execute(select(old.tables[table.name])).mappings():
                 target.execute(table.insert(), {name: value for name, value in row.items() if value is not None})
             if (serial := table.autoincrement_column) is not None:
