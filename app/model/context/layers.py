@@ -1,6 +1,6 @@
 """Layers that take tensors in training and NumPy arrays in serving, so that a network is written once for both.
 
-On a few days NumPy takes a third of PyTorch's time. It also multiplies day by day, so no batch can change an answer.
+On a few days NumPy takes half of PyTorch's time. It also multiplies day by day, so no batch can change an answer.
 """
 
 from functools import cached_property
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from app.arrays import Floats
+from app.model.context.kernels import kernel
 
 Values = Any  # a tensor or an array
 
@@ -34,11 +35,16 @@ def relu(values: Values) -> Values:
 
 
 def softmax(values: Values, axis: int) -> Values:
+    """PyTorch's is three times as fast as NumPy's passes, so arrays borrow it."""
+    weights = torch.as_tensor(values).softmax(axis)
+    return weights if isinstance(values, Tensor) else weights.numpy()
+
+
+def mean_over_slots(values: Values) -> Values:
+    """[N, T, C] to [N, 1, C]."""
     if isinstance(values, Tensor):
-        return values.softmax(axis)
-    weights = np.exp(values - values.max(axis, keepdims=True))
-    weights /= weights.sum(axis, keepdims=True)
-    return weights
+        return values.mean(1, keepdim=True)
+    return np.full((1, values.shape[1]), 1 / values.shape[1], np.float32) @ values  # a third of the time of `mean`
 
 
 class Relu(nn.Module):
@@ -69,15 +75,35 @@ class AlongSlots(nn.Linear):
 
     def _on_array(self, state: Floats) -> Floats:
         weight, bias = self._arrays
-        if reach := self.reach:
-            seen = np.zeros((*state.shape[:2], 3, state.shape[2]), np.float32)
-            seen[:, reach:, 0], seen[:, :, 1], seen[:, :-reach, 2] = state[:, :-reach], state, state[:, reach:]
-            state = seen.reshape(*state.shape[:2], -1)
-        result = state @ weight
-        result += bias
-        return result
+        return _biased((_with_neighbours(state, self.reach) if self.reach else state) @ weight, bias)
 
     @cached_property
     def _arrays(self) -> tuple[Floats, Floats]:
         """Taken once, so training must be over."""
         return self.weight.numpy(force=True).T.copy(), self.bias.numpy(force=True)
+
+
+# NumPy starts its loop afresh for each run along the last axis, and here those are too short to pay for that.
+
+
+@kernel
+def _with_neighbours(state: Floats, reach: int) -> Floats:
+    """[N, T, C] to [N, T, 3 × C], with zeros past the day's ends."""
+    rows, slots, width = state.shape
+    seen = np.empty((rows, slots, 3 * width), np.float32)
+    for row in range(rows):
+        for slot in range(slots):
+            for place, at in enumerate((slot - reach, slot, slot + reach)):
+                copy = seen[row, slot, place * width :]
+                for channel in range(width):
+                    copy[channel] = state[row, at, channel] if 0 <= at < slots else np.float32(0)
+    return seen
+
+
+@kernel
+def _biased(state: Floats, bias: Floats) -> Floats:
+    for row in range(state.shape[0]):
+        for slot in range(state.shape[1]):
+            for channel in range(len(bias)):
+                state[row, slot, channel] += bias[channel]
+    return state

@@ -50,24 +50,25 @@ def _choose(filled: Floats, day: Ints, unlikeness: Floats, kind: Ints, off: Bool
     rows, length = filled.shape
     days = np.empty((rows, COUNT), np.int64)
     has, apart, same_kind, same_label = np.zeros((4, rows, COUNT), np.float32)
+    alike, twin = np.empty(length), np.empty(length)
     for row, wanted in enumerate(day):
-        before, after, alike, twin = costs = np.full((4, length), np.inf)
-        for other in range(length):
-            if other == wanted or not filled[row, other]:
-                continue
-            distance, other_weekday = abs(other - wanted), kind[other] != kind[wanted]
-            other_kind, other_label = off[other] != off[wanted], labelled[other] != labelled[wanted]
-            if filled[row, other] >= 0.25:
-                (before if other < wanted else after)[other] = distance
-            handicap = 60 * (1 - filled[row, other]) ** 2  # days with few readings serve when nothing better is near
-            alike[other] = distance * (0.5 + 0.5 * other_weekday + 2 * other_kind + 6 * other_label) + handicap
+        share, unlike = filled[row], unlikeness[row]
+        own_kind, own_off, own_label = kind[wanted], off[wanted], labelled[wanted]
+        for other in range(length):  # with no branch, so that it takes several days at a time
+            distance, other_weekday = np.float64(abs(other - wanted)), kind[other] != own_kind
+            other_kind, other_label = off[other] != own_off, labelled[other] != own_label
+            handicap = 60 * (1 - share[other]) ** 2  # days with few readings serve when nothing better is near
+            handicap = handicap if share[other] else np.inf
+            alike[other] = distance * (0.5 + 0.5 * other_weekday + 2.0 * other_kind + 6.0 * other_label) + handicap
             season = abs(distance - YEAR * np.rint(distance / YEAR)) + distance / 25
-            twin[other] = 100 * unlikeness[row, other] + season + 40 * other_kind + 200 * other_label + handicap
+            twin[other] = 100 * unlike[other] + season + 40.0 * other_kind + 200.0 * other_label + handicap
 
-        first, taken = 0, np.zeros(length, np.bool_)
-        for group, count in enumerate((SIDE, SIDE, ALIKE, TWINS)):
-            _take_cheapest(costs[group], taken, days[row, first : first + count], wanted)
-            first += count
+        own = days[row]
+        own.fill(wanted)
+        _take_nearest(share, wanted, -1, own[:SIDE])
+        _take_nearest(share, wanted, 1, own[SIDE : 2 * SIDE])
+        _take_cheapest(alike, wanted, own, own[2 * SIDE : -TWINS])
+        _take_cheapest(twin, wanted, own, own[-TWINS:])
         for place, other in enumerate(days[row]):
             has[row, place], apart[row, place] = other != wanted, abs(other - wanted) or _FAR
             same_kind[row, place] = off[other] == off[wanted]
@@ -76,20 +77,31 @@ def _choose(filled: Floats, day: Ints, unlikeness: Floats, kind: Ints, off: Bool
 
 
 @kernel
-def _take_cheapest(cost: Floats, taken: Bools, days: Ints, wanted: int) -> None:
-    """Fills `days` from those not yet `taken` [D], cheapest first. Near ties go to the earlier day."""
+def _take_nearest(filled: Floats, wanted: int, step: int, days: Ints) -> None:
+    """Fills `days` with those on one side that are at least a quarter `filled` [D]."""
+    count, day = 0, wanted + step
+    while count < len(days) and 0 <= day < len(filled):
+        if filled[day] >= 0.25:
+            days[count], count = day, count + 1
+        day += step
+
+
+@kernel
+def _take_cheapest(cost: Floats, wanted: int, taken: Ints, days: Ints) -> None:
+    """Fills `days` from those not yet `taken`, cheapest first. Near ties go to the earlier day. Spoils `cost` [D]."""
     length, prices = len(cost), np.full(len(days), np.inf)
-    days.fill(wanted)
+    for day in range(length):
+        cost[day] = np.floor(cost[day] * 16) + day / length
+    for day in taken:  # among them the wanted day, which holds every place not yet filled
+        cost[day] = np.inf
     for step in range(length):
         day = wanted + step if wanted + step < length else length - 1 - step  # outwards, which moves the fewest
-        price, place = np.floor(cost[day] * 16) + day / length, len(days) - 1
-        if price < prices[place] and not taken[day]:
+        price, place = cost[day], len(days) - 1
+        if price < prices[place]:
             while place and price < prices[place - 1]:
                 days[place], prices[place] = days[place - 1], prices[place - 1]
                 place -= 1
             days[place], prices[place] = day, price
-    for day in days:
-        taken[day] = True
 
 
 @kernel

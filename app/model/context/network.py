@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from app.arrays import Floats, Ints
 from app.model.context.inputs import Context, Inputs
-from app.model.context.layers import AlongSlots, Relu, Values, alike, library_of, relu, softmax
+from app.model.context.layers import AlongSlots, Relu, Values, alike, library_of, mean_over_slots, relu, softmax
 from app.model.context.marginals import PROBABILITIES, Marginals, knot_scores
 from app.model.context.slabs import EDGES, slab_means
 
@@ -133,4 +133,4 @@ class _Block(nn.Module):
         self.back = AlongSlots(width, width, start_at_zero=True)
 
     def forward(self, state: Values) -> Values:
-        return state + self.back(relu(self.mix(state) + self.day(state.sum(1, keepdims=True) / state.shape[1])))
+        return state + self.back(relu(self.mix(state) + self.day(mean_over_slots(state))))

@@ -54,20 +54,17 @@ def read_windows(
 @kernel
 def _read(history: Floats, user: Ints, day: Ints, like_days: Ints, margin: int, hide_day: bool) -> Floats:
     """[N, 1 + K, W] kWh: the wanted day, and then its like days. No like day's margin shows the wanted day."""
-    (_, length, slots), (rows, days) = history.shape, like_days.shape
-    kwh = np.full((rows, 1 + days, slots + 2 * margin), np.nan, np.float32)
+    slots, (rows, days) = history.shape[2], like_days.shape
+    kwh = np.empty((rows, 1 + days, slots + 2 * margin), np.float32)
     for row, wanted in enumerate(day):
+        series, begins, ends = history[user[row]].ravel(), wanted * slots, (wanted + 1) * slots
         for place in range(1 + days):
             centre = like_days[row, place - 1] if place else wanted
-            if place and centre == wanted:
-                continue
-            for part in range(max(centre - 1, 0), min(centre + 2, length)):
-                if part != wanted or not (place or hide_day):
-                    start = margin + (part - centre) * slots
-                    source = history[user[row], part, max(-start, 0) :]
-                    window = kwh[row, place, max(start, 0) :]
-                    for slot in range(min(len(source), len(window))):
-                        window[slot] = source[slot]
+            absent, hides_wanted = place > 0 and centre == wanted, place > 0 or hide_day
+            for slot in range(kwh.shape[2]):  # with no branch, so that it takes several slots at a time
+                at = centre * slots - margin + slot
+                blank = absent | (at < 0) | (at >= len(series)) | (hides_wanted & (begins <= at) & (at < ends))
+                kwh[row, place, slot] = np.float32(np.nan) if blank else series[np.uint64(at)]
     return kwh
 
 
