@@ -20,15 +20,16 @@ NO_UPLOAD = 0
 
 _table = Profile.__table__
 _SELECT = (
-    select(_table.c.user_pk, _table.c.day, _table.c.kwh, _table.c.quality, func.coalesce(_table.c.upload_id, NO_UPLOAD))
+    select(_table.c.user_pk, _table.c.day, _table.c.kwh, _table.c.quality)
     .where(_table.c.user_pk.in_(bindparam("users")), _table.c.day.between(bindparam("first"), bindparam("last")))
     .order_by(_table.c.user_pk, _table.c.day)
 )
+_WITH_UPLOAD = _SELECT.add_columns(func.coalesce(_table.c.upload_id, NO_UPLOAD))
 
 
 def load(session: Session, users: Sequence[int], width: int, first: int = FIRST_DAY, last: int = LAST_DAY) -> Profiles:
     """The stored days of these users, in order of user and day."""
-    return _load(session, users, width, first, last)[0]
+    return _profiles(_fetch(session, _SELECT, users, first, last), width)
 
 
 def load_indexed(
@@ -40,7 +41,7 @@ def load_indexed(
 
 
 def load_made_by(session: Session, upload_id: int, users: Sequence[int], width: int, first: int, last: int) -> Profiles:
-    stored, made_by = _load(session, users, width, first, last)
+    stored, made_by = _with_uploads(session, users, width, first, last)
     return stored[made_by == upload_id]
 
 
@@ -52,7 +53,7 @@ def load_matching(session: Session, wanted: Profiles) -> tuple[Profiles, Ints]:
     quarters = wanted.day // 92
     for quarter in np.unique(quarters):
         users, days = np.unique(wanted.user[quarters == quarter]).tolist(), wanted.day[quarters == quarter]
-        stored, made_by = _load(session, users, width, int(days.min()), int(days.max()))
+        stored, made_by = _with_uploads(session, users, width, int(days.min()), int(days.max()))
         if len(stored):
             here, there = found.rows_in(stored)
             found.kwh[here], found.quality[here] = stored.kwh[there], stored.quality[there]
@@ -101,13 +102,22 @@ def _columns(profiles: Profiles) -> dict[str, NDArray[Any]]:
     }
 
 
-def _load(session: Session, users: Sequence[int], width: int, first: int, last: int) -> tuple[Profiles, Ints]:
-    rows: list[Any] = []
-    for some in batched(sorted(users), USERS_A_QUERY):
-        with session.connection().execute(_SELECT, {"users": some, "first": first, "last": last}) as result:
-            rows += result.cursor.fetchall()  # as the driver's own tuples, which takes half the time
-    user, day, kwh, quality, upload = zip(*rows, strict=True) if rows else [()] * 5
-    profiles = Profiles(
+def _with_uploads(session: Session, users: Sequence[int], width: int, first: int, last: int) -> tuple[Profiles, Ints]:
+    *columns, upload = _fetch(session, _WITH_UPLOAD, users, first, last)
+    return _profiles(columns, width), np.array(upload, np.int64)
+
+
+def _profiles(columns: list[Sequence[Any]], width: int) -> Profiles:
+    user, day, kwh, quality = columns
+    return Profiles(
         np.array(user, np.int64), np.array(day, np.int64), unpack(kwh, "<f8", width), unpack(quality, "u1", width)
     )
-    return profiles, np.array(upload, np.int64)
+
+
+def _fetch(session: Session, query: Select[Any], users: Sequence[int], first: int, last: int) -> list[Sequence[Any]]:
+    """By column."""
+    rows: list[Any] = []
+    for some in batched(sorted(users), USERS_A_QUERY):
+        with session.connection().execute(query, {"users": some, "first": first, "last": last}) as result:
+            rows += result.cursor.fetchall()  # as the driver's own tuples, which takes half the time
+    return list(zip(*rows, strict=True)) if rows else [()] * len(query.selected_columns)
