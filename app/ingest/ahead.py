@@ -1,5 +1,6 @@
 """Lets one stage of reading run while the next is busy. polars and NumPy release the interpreter's lock."""
 
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,17 +10,17 @@ T = TypeVar("T")
 
 
 @contextmanager
-def ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
-    """The same items, each made in another thread while the one before it is in use. None may not be among them.
+def ahead(items: Iterator[T], by: int = 1) -> Iterator[Iterator[T]]:
+    """The same items, made in another thread, up to so many before their use. None may not be among them.
 
     The thread ends with the block. Left to the garbage collector after a refusal, waiting for it could deadlock.
     """
     with ThreadPoolExecutor(1) as thread:
-        yield _made_by(thread, items)
+        yield _made_by(thread, items, by)
 
 
-def _made_by(thread: Executor, items: Iterator[T]) -> Iterator[T]:
-    coming = thread.submit(next, items, None)
-    while (item := coming.result()) is not None:
-        coming = thread.submit(next, items, None)
+def _made_by(thread: Executor, items: Iterator[T], by: int) -> Iterator[T]:
+    coming = deque(thread.submit(next, items, None) for _ in range(by))
+    while (item := coming.popleft().result()) is not None:
+        coming.append(thread.submit(next, items, None))
         yield item

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import datetime
-from itertools import chain
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from app.arrays import Ints
 from app.days import Profiles
 from app.db.flushing import flushing
 from app.db.tables import Fleet, Upload
@@ -22,6 +22,7 @@ from app.services.fields import Name
 from app.services.runtime import Transaction
 
 CHECKED_WHILE_STORING = 16_000_000  # values: another core does that meanwhile, and the lock is held only seconds longer
+_BATCHES_AHEAD = 8  # of the database, so that their users are registered in one turn
 
 
 class UploadOptions(ReadOptions):
@@ -75,7 +76,7 @@ def store(tx: Transaction, contents: Contents, options: UploadOptions) -> Report
     tx.session.add(upload := Upload(fleet=fleet))
     tx.session.flush()
     newcomers: dict[int, str] = {}
-    with flushing(tx.session.connection()), ahead(contents.profiles()) as batches:
+    with flushing(tx.session.connection()), ahead(contents.profiles(), by=_BATCHES_AHEAD) as batches:
         registered = _registered(tx, upload, batches, contents.user_ids, newcomers)
         changes = readings.write_profiles(tx, fleet, registered, upload.id, newcomers)
     report = Report(
@@ -100,12 +101,17 @@ def _registered(
 ) -> Iterator[Profiles]:
     """The batches by `User.pk`. Users are registered, and added to `newcomers`, as `user_ids` grows."""
     pks = np.empty(0, np.int64)
-    for batch in chain(batches, [None]):  # the last users may have no readings
+
+    def with_latest(pks: Ints) -> Ints:
         more, new = users.register(tx, upload.fleet, user_ids[len(pks) :], upload.id)
-        pks = np.append(pks, more)
-        newcomers |= new
-        if batch is not None:
-            yield replace(batch, user=pks[batch.user])
+        newcomers.update(new)
+        return np.append(pks, more)
+
+    for batch in batches:
+        if batch.user.max() >= len(pks):
+            pks = with_latest(pks)
+        yield replace(batch, user=pks[batch.user])
+    with_latest(pks)  # the last users may have no readings
 
 
 def _note_twins(tx: Transaction, fleet: Fleet, new_ids: list[str], report: Report) -> None:
