@@ -79,17 +79,17 @@ class WarmUp:
     """Importing a recipe and compiling its kernels take seconds, which would otherwise fall to the first request."""
 
     def __init__(self) -> None:
-        self._warm: set[str] = set()
+        self._warm: set[str] = set()  # recipes
+        self._tried: set[int] = set()  # versions, so that a damaged one is passed over from then on
 
     def __call__(self, runtime: Runtime) -> None:
         with runtime.reading() as tx:
-            active = select(ModelVersion.recipe, func.min(Fleet.pk)).join(
-                Fleet, Fleet.active_version == ModelVersion.version
-            )
-            for recipe, fleet_pk in tx.session.execute(active.group_by(ModelVersion.recipe)).all():
-                if recipe not in self._warm:
-                    self._warm.add(recipe)
-                    imputation.rehearse(tx, tx.session.get_one(Fleet, fleet_pk))
+            active = select(ModelVersion).join(Fleet, Fleet.active_version == ModelVersion.version)
+            cold = active.where(ModelVersion.recipe.not_in(self._warm), ModelVersion.version.not_in(self._tried))
+            if row := tx.session.scalar(cold.order_by(ModelVersion.version).limit(1)):
+                self._tried.add(row.version)
+                imputation.rehearse(tx, row.fleet)
+                self._warm.add(row.recipe)
 
 
 def refresh_figures(runtime: Runtime) -> None:

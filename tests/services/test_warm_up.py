@@ -1,7 +1,12 @@
 import subprocess
 import sys
 
-from app.services import upkeep
+import polars as pl
+import pytest
+
+from app.errors import Damaged
+from app.services import registry, upkeep
+from app.services.discards import version_folder
 from tests.support.api import ok
 from tests.support.servers import environment_for
 
@@ -11,6 +16,19 @@ def test_the_active_version_is_ready_before_a_request_asks_for_it(trained):
     trained.runtime.cache.clear()
     upkeep.WarmUp()(trained.runtime)
     assert trained.runtime.cache.get(("model", version)).recipe == "context"
+
+
+def test_a_damaged_version_does_not_keep_its_recipe_cold(api, fleet):
+    for name in "ab":
+        api.upload(fleet.frame().with_columns(pl.col("user_id") + name), fleet=name)
+        api.train(name, recipe="paper")
+    api.runtime.store.put(f"{version_folder(1)}/{registry.WEIGHTS}", b"damaged")
+    api.runtime.cache.clear()
+    warm_up = upkeep.WarmUp()
+    with pytest.raises(Damaged):
+        warm_up(api.runtime)
+    warm_up(api.runtime)
+    assert api.runtime.cache.get(("model", 2))
 
 
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
