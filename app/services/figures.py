@@ -13,11 +13,10 @@ import numpy as np
 from sqlalchemy import delete, select, update
 
 from app.arrays import Floats, Ints
-from app.db import profiles
 from app.db.bulk import batched, pack, unpack, upsert
 from app.db.tables import ChangedDay, DayFigures, Embedding, Fleet, ModelVersion
 from app.model.interface import Figures, Readings
-from app.services import conditions
+from app.services import conditions, outages
 from app.services.registry import Loaded
 from app.services.runtime import Runtime, Transaction
 
@@ -99,12 +98,12 @@ def _sums(tx: Transaction, fleet: Fleet, loaded: Loaded, days: Ints) -> Iterator
     calendar = fleet.calendar
     for block in np.split(days, np.flatnonzero(np.diff(days // _DAYS_AT_ONCE)) + 1):
         first, last = int(block[0]), int(block[-1])
-        stored = profiles.load(tx.session, members, calendar.width, first, last)
+        stored = outages.ordinary_days(tx, fleet, members, first, last)
         clock = calendar.to_clock(stored.day, stored.measured).astype(np.float32)
-        member, dates = np.searchsorted(members, stored.user), conditions.dates(tx, fleet, first, last, loaded.labels)
+        dates = conditions.dates(tx, fleet, first, last, loaded.labels)
         for day in np.intersect1d(block, stored.day).tolist():
             today, at = stored.day == day, slice(day - first, day - first + 1)
             date = replace(
                 dates, first=day, holiday=dates.holiday[at], celsius=dates.celsius[at], labels=dates.labels[at]
             )
-            yield day, loaded.model.figures(Readings(clock[today, None], date), traits[member[today]])[0]
+            yield day, loaded.model.figures(Readings(clock[today, None], date), traits[stored.user[today]])[0]

@@ -96,7 +96,7 @@ def fill(
     rows = open_.any(axis=1)
     check_size(asked.kwh.size * (1 + len(levels)) + int(rows.sum()) * calendar.width * paths)
 
-    selection = replace(selection, known=outages.as_gaps(calendar, cuts, selection.known))
+    selection = outages.hidden(cuts, selection)
     inputs = inputs_for(tx, clock_changes.with_repeated_hours_open(selection), asked, filler.loaded)
     values = np.repeat(np.where(gaps, 0.0, asked.measured)[None], 1 + len(levels), 0)
     drawn: Floats = np.zeros((paths, int(open_.sum())))

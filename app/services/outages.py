@@ -9,8 +9,9 @@ import numpy as np
 from sqlalchemy import bindparam, func, select
 
 from app.arrays import Bools, Floats
-from app.days import Calendar, Profiles, to_day
-from app.db.tables import Fleet, Outage, User
+from app.days import DAY_SECONDS, Calendar, Profiles, to_day
+from app.db import profiles
+from app.db.tables import ChangedDay, Fleet, Outage, User
 from app.errors import InvalidInput, NotFound, TooLarge
 from app.services import fleets
 from app.services.runtime import Transaction
@@ -53,7 +54,7 @@ def record(tx: Transaction, fleet: Fleet, user: User | None, start: date, end: d
         if tx.session.scalars(others).one() >= MOST_OUTAGES:
             raise TooLarge(f"A fleet or a user can have {MOST_OUTAGES:,} outages. Remove old ones first.")
         tx.session.add(outage := Outage(**details))
-        fleets.touch(tx, fleet)
+        _touch(tx, fleet, outage)
         tx.session.flush()
     return outage
 
@@ -63,7 +64,14 @@ def remove(tx: Transaction, fleet: Fleet, outage_id: int) -> None:
     if outage is None or outage.fleet_pk != fleet.pk:
         raise NotFound(f"Fleet {fleet.name!r} has no outage {outage_id}. GET /fleets/{{fleet}}/outages lists them.")
     tx.session.delete(outage)
-    fleets.touch(tx, fleet)
+    _touch(tx, fleet, outage)
+
+
+def _touch(tx: Transaction, fleet: Fleet, outage: Outage) -> None:
+    """The fleet's figures leave out what was logged in an outage. Only days that ever had readings have figures."""
+    days = select(ChangedDay.day).where(ChangedDay.fleet_pk == fleet.pk)
+    near = ChangedDay.day.between(outage.start // DAY_SECONDS - 1, outage.end // DAY_SECONDS + 1)  # in any zone
+    fleets.touch(tx, fleet, tx.session.scalars(days.where(near)), [outage.user_pk] if outage.user_pk else None)
 
 
 def active(users: Sequence[User], asked: Profiles) -> Bools:
@@ -80,22 +88,34 @@ def load(tx: Transaction, fleet: Fleet, pks: Sequence[int]) -> list[Cut]:
     return [Cut(index_of.get(user_pk), start, end) for user_pk, start, end in rows]
 
 
-def as_gaps(calendar: Calendar, cuts: Sequence[Cut], days: Profiles) -> Profiles:
-    """Without what meters logged in outages, which says nothing of their habits."""
-    return replace(days, quality=days.quality * (supplied(calendar, cuts, days) == 1)) if cuts else days
+def ordinary_days(tx: Transaction, fleet: Fleet, pks: Sequence[int], first: int, last: int) -> Profiles:
+    """What is stored of these users, whom `Profiles.user` indexes, with their outages as gaps."""
+    days = profiles.load_indexed(tx.session, pks, fleet.calendar.width, first, last)
+    return _as_gaps(fleet.calendar, load(tx, fleet, pks), days)
 
 
 def hidden_in(tx: Transaction, selection: Selection) -> Selection:
-    """The same for all that a model is told of these users."""
-    cuts = load(tx, selection.fleet, [user.pk for user in selection.users])
-    return replace(selection, known=as_gaps(selection.fleet.calendar, cuts, selection.known))
+    return hidden(load(tx, selection.fleet, [user.pk for user in selection.users]), selection)
+
+
+def hidden(cuts: Sequence[Cut], selection: Selection) -> Selection:
+    """With its users' outages as gaps, for all that a model is told of them."""
+    stored = _as_gaps(calendar := selection.fleet.calendar, cuts, selection.stored)
+    known = stored if selection.known is selection.stored else _as_gaps(calendar, cuts, selection.known)
+    return replace(selection, stored=stored, known=known)
+
+
+def _as_gaps(calendar: Calendar, cuts: Sequence[Cut], days: Profiles) -> Profiles:
+    """What meters logged in outages says nothing of their habits, or of how the fleet stood."""
+    return replace(days, quality=days.quality * (supplied(calendar, cuts, days) == 1)) if cuts else days
 
 
 def supplied(calendar: Calendar, cuts: Sequence[Cut], days: Profiles) -> Floats:
     """[N, width]: the share of each interval in which the supply was on."""
     share, begins, ends = np.ones(days.kwh.shape), calendar.starts(days.day), calendar.starts(days.day + 1)
     counted_until = begins.copy()  # [N] so that overlapping outages count once
-    for user, start, end in cuts:
+    earliest, latest = (begins.min(), ends.max()) if len(days) else (0, 0)
+    for user, start, end in (cut for cut in cuts if earliest < cut.end and cut.start < latest):
         rows = (begins < end) & (ends > start) & (user is None or days.user == user)
         opens, since = calendar.instants(days.day[rows]), np.maximum(start, counted_until[rows, None])
         share[rows] -= (np.minimum(end, opens + calendar.step) - np.maximum(since, opens)).clip(0) / calendar.step

@@ -1,6 +1,7 @@
 """How likely stored days are, and which of a fleet's are least like what was expected."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from app.db import profiles
 from app.db.tables import Fleet, Profile
 from app.errors import TooLarge
 from app.model.interface import Scores
+from app.services import outages
 from app.services.imputation import require_finite
 from app.services.inputs import EmbeddingSource, inputs_for
 from app.services.registry import Loaded
@@ -37,7 +39,8 @@ def score(
     """A row for each of these days that has a measured reading."""
     observed = np.isfinite(selection.fleet.calendar.to_clock(asked.day, asked.measured)).sum(1)
     days, observed = asked[observed > 0], observed[observed > 0]
-    inputs = inputs_for(tx, selection, days, loaded)
+    # A day is scored as it was logged, but its user went into the fleet's figures without their outages.
+    inputs = inputs_for(tx, replace(outages.hidden_in(tx, selection), known=selection.known), days, loaded)
     scores = loaded.model.score(inputs.histories, inputs.wanted(days), seed) if len(days) else Scores(*np.zeros((2, 0)))
     log_likelihood, percentile = map(require_finite, scores)
     columns = [selection.ids.gather(days.user), days.day, log_likelihood, observed, percentile]

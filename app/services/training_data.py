@@ -64,9 +64,7 @@ def draw(tx: Transaction, fleet: Fleet, recipe: type[Model]) -> Sample:
 
 def kwh_of(tx: Transaction, fleet: Fleet, users: list[int], first: int, last: int) -> Floats:
     """[U, D, T]: the readings that a model may learn from."""
-    days = profiles.load_indexed(tx.session, users, fleet.calendar.width, first, last)
-    usual = outages.as_gaps(fleet.calendar, outages.load(tx, fleet, users), days)
-    return grid(fleet.calendar, usual, len(users), first, last)
+    return grid(fleet.calendar, outages.ordinary_days(tx, fleet, users, first, last), len(users), first, last)
 
 
 def _window(tx: Transaction, users: list[int]) -> tuple[int, int]:

@@ -100,7 +100,7 @@ def _registered(
     tx: Transaction, upload: Upload, batches: Iterator[Profiles], user_ids: list[str], newcomers: dict[int, str]
 ) -> Iterator[Profiles]:
     """The batches by `User.pk`. Users are registered, and added to `newcomers`, as `user_ids` grows."""
-    pks = np.empty(0, np.int64)
+    pks: Ints = np.empty(0, np.int64)
 
     def with_latest(pks: Ints) -> Ints:
         more, new = users.register(tx, upload.fleet, user_ids[len(pks) :], upload.id)
