@@ -75,14 +75,15 @@ def unlikeness(drivers: Drivers, user: Ints, day: Ints) -> Floats:
     distances = np.zeros((len(day), 3, days), np.float32)
     for row, wanted in enumerate(day):
         reporting = mean(drivers.reporting[user[row], wanted])
+        unit = 4 / (_FINENESS * slots) * reporting / (reporting + 2)
         for driver in range(_WARMTH):
-            apart = distances[row, driver]
-            for states in drivers.states[user[row], driver]:
-                now = states[wanted]
-                for other in range(days):
-                    apart[other] += abs(states[other] - now)
+            apart, states = distances[row, driver], drivers.states[user[row], driver]
+            now = states[:, wanted].copy()
             for other in range(days):
-                apart[other] *= 4 / (_FINENESS * slots) * reporting / (reporting + 2)
+                total = np.float32(0)
+                for block in range(_BLOCKS):
+                    total += abs(states[block, other] - now[block])
+                apart[other] = total * unit
         warmth = drivers.daily_warmth
         if not np.isnan(warmth[wanted]):
             for other in range(days):

@@ -11,6 +11,8 @@ from app.model.context.windows import DayWindows
 
 _EXTREMES = (0, 1, -2, -1)  # of the ranked levels
 _NEAREST = (0, 1, SIDE, SIDE + 1)  # among the like days, two on either side
+_OF_A_PAIR, _OF_A_DAY, _OF_AN_END = 7, 4, 4 + SIDE  # inputs; a gap has two ends
+_TURN_A_DAY = np.float32(2 * np.pi / YEAR)
 
 
 class Likeness(NamedTuple):
@@ -47,37 +49,36 @@ def likeness_of(windows: DayWindows, chosen: Chosen, offsets: Floats, ranked: Fl
     """From the like days' offsets [N, K, T], and the same in ascending order [N, T, K]."""
     rows, days, slots = offsets.shape
     by_slot = np.zeros((rows, 5 + len(_EXTREMES) + len(_NEAREST), slots), np.float32)
-    pairs, by_day = np.empty((rows, 11, days), np.float32), np.empty((rows, 4 + 2 * (4 + SIDE)), np.float32)
+    pairs = np.empty((rows, _OF_A_PAIR + 2 * 2, days), np.float32)
+    by_day = np.empty((rows, _OF_A_DAY + 2 * _OF_AN_END), np.float32)
     base = np.zeros(slots, np.float32)  # as an offset from itself
     for row in range(rows):
         _together(windows, row, chosen.apart[row], offsets[row], ranked[row], by_slot[row])
-        level, size, far, near, beyond_nearest, season, same_kind = pairs[row, :7]
+        level, size, far, near, beyond_nearest, season, same_kind = pairs[row, :_OF_A_PAIR]
+        against_ends = pairs[row, _OF_A_PAIR:].reshape(2, 2, days)
         nearest, remoteness, swing, scatter = chosen.apart[row].min(), 0.0, 0.0, 0.0
         for day in range(days):
             apart, weight = chosen.apart[row, day], windows.weights[row, day]
             level[day], size[day] = mean(offsets[row, day]), _distance(offsets[row, day], base)
-            far[day], near[day], beyond_nearest[day] = (
-                np.log(apart) / 2 - 1,
-                1 / apart,
-                np.log1p(apart - nearest) / 2 - 1,
-            )
-            season[day], same_kind[day] = np.cos(2 * np.pi / YEAR * apart), chosen.same_kind[row, day]
+            far[day], near[day] = np.log(apart) / 2 - 1, 1 / apart
+            beyond_nearest[day] = np.log(apart - nearest + np.float32(1)) / 2 - 1
+            season[day], same_kind[day] = np.cos(_TURN_A_DAY * apart), chosen.same_kind[row, day]
             remoteness += weight * far[day]
             swing, scatter = swing + weight * level[day] ** 2, scatter + weight * size[day]
         by_day[row, 0], by_day[row, 1] = mean(chosen.has[row]), remoteness
         by_day[row, 2], by_day[row, 3] = np.sqrt(swing), np.sqrt(swing) / (scatter + 0.01)
 
         for side, end in enumerate((0, SIDE)):  # the gap's two ends
-            typical, about = np.zeros(slots, np.float32), by_day[row, 4 + side * (4 + SIDE) :]
+            typical, about = np.zeros(slots, np.float32), by_day[row, _OF_A_DAY + side * _OF_AN_END :]
             for day in range(SIDE):
                 about[2 + day] = level[end + day]
                 for slot in range(slots):
                     typical[slot] += offsets[row, end + day, slot] / np.float32(SIDE)
             about[0], about[1] = far[end], near[end]
             about[2 + SIDE], about[3 + SIDE] = size[end], level[end] * np.sqrt(near[end])
+            in_level, in_shape = against_ends[side]
             for day in range(days):
-                pairs[row, 7 + 2 * side, day] = abs(level[day] - level[end])
-                pairs[row, 8 + 2 * side, day] = _distance(offsets[row, day], typical)
+                in_level[day], in_shape[day] = abs(level[day] - level[end]), _distance(offsets[row, day], typical)
     return Likeness(by_slot, pairs, by_day)
 
 
