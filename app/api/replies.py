@@ -75,9 +75,17 @@ def dated(calendar: Calendar, days: Profiles) -> list[tuple[dict[str, Any], tupl
 
 
 def as_json(document: Any) -> Response:
+    return Response(_dumped(document), media_type="application/json")
+
+
+def written(part: Any) -> orjson.Fragment:
+    """For a part that a document repeats."""
+    return orjson.Fragment(_dumped(part))
+
+
+def _dumped(document: Any) -> bytes:
     """NaN becomes null."""
-    content = orjson.dumps(document, default=lambda array: array.tolist(), option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(content, media_type="application/json")
+    return orjson.dumps(document, default=lambda array: array.tolist(), option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def as_table(frame: pl.DataFrame, format: Literal["csv", "parquet"], facts: dict[str, Any]) -> Response:

@@ -1,6 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import polars as pl
 from fastapi import Body, Query, Response
 from pydantic import BaseModel, Field
@@ -147,12 +148,12 @@ def _document(
 ) -> dict[str, Any]:
     calendar, imputed, samples = selection.fleet.calendar, filled.imputed, filled.samples(options.samples)
     quantiles = totals.by_level(options.quantiles, filled.quantiles)
-    days = [
-        day
-        | {"kwh": filled.days.kwh[at], "imputed": imputed[at]}
-        | {"quantiles": {level: values[at] for level, values in quantiles.items()}}
-        | ({"samples": [sample[at] for sample in samples]} if options.samples else {})
-        for day, at in replies.dated(calendar, filled.days)
-    ]
+    days = []
+    for (day, at), has_gap in zip(replies.dated(calendar, filled.days), np.any(imputed, axis=1), strict=True):
+        # On a day with no gap every series is the readings, and writing out numbers is most of a reply's cost.
+        same = None if has_gap else replies.written(filled.days.kwh[at])
+        day["kwh"], day["imputed"] = same or filled.days.kwh[at], imputed[at]
+        day["quantiles"] = {level: same or values[at] for level, values in quantiles.items()}
+        days.append(day | {"samples": [same or sample[at] for sample in samples]} if options.samples else day)
     who = {"user_id": selection.users[user].user_id, "embedding": filled.sources[user] if filled.sources else None}
     return who | facts | {"days": days} | totals.report(calendar, filled, options.quantiles * options.total_quantiles)

@@ -111,8 +111,8 @@ def effects(drivers: Drivers, user: Ints, day: Ints, like_days: Ints, offsets: F
             for slot in range(slots):
                 moves[row, place, _WARMTH, slot] *= drivers.has_warmth[other, slot]
         for driver in range(_COUNT):
-            inputs = by_slot[row, driver::_COUNT], by_day[row, driver : 3 * _COUNT : _COUNT]
-            _response(values[wanted, driver], moves[row], driver, offsets[row], weights[row], *inputs)
+            of_slots, of_day = by_slot[row, driver::_COUNT], by_day[row, driver : 3 * _COUNT : _COUNT]
+            _response(values[wanted, driver], moves[row], driver, offsets[row], weights[row], of_slots, of_day)
         by_day[row, -3], by_day[row, -2] = mean(known[1]), mean(known[_WARMTH])
         by_day[row, -1] = mean(reporting) / drivers.fleet_size
     return Driven(moves, by_slot, by_day)

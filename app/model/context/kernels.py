@@ -32,7 +32,8 @@ def finite_kernel(function: Function) -> Function:
 def _compiled(function: Function, fastmath: bool) -> Function:
     # Numba's cache watches only a function's own file, and would miss a change to what that takes from the others.
     function.__qualname__ += f"_{_checksum_of_sources():08x}"
-    compiled: Any = njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    # Unless Numba inlines them itself, some kernels run at a third of the speed when another calls them.
+    compiled: Any = njit(function, inline="always", nogil=True, error_model="numpy", fastmath=fastmath)
     with suppress(RuntimeError):  # with no folder to write to, each process compiles for itself
         compiled.enable_caching()
     return compiled
