@@ -84,7 +84,8 @@ def given_totals(gap_set: Backtest, cells: Bools, paths: Floats, lengths: Ints) 
     }
 
 
-def beside_chronos(gap_set: Backtest, count: int, errors: dict[str, Errors], paces: dict[str, Any]) -> None:
+def by_chronos(gap_set: Backtest, count: int) -> tuple[Bools, dict[str, Any]]:
+    """The cells of so many gaps, or with 0 of all, and its errors and speed on them."""
     from benchmarks.chronos_peer import Chronos
 
     gaps, chronos = gaps_in(gap_set.tested), Chronos()
@@ -92,13 +93,18 @@ def beside_chronos(gap_set: Backtest, count: int, errors: dict[str, Errors], pac
     cells = cells_of(gaps, gap_set.kinds.shape)
     with timed() as seconds:
         quantiles = chronos.fill(gap_set.visible.kwh, gaps)
-    own = summary(gap_set.measure(cells, quantiles.mean(0), quantiles)) | pace(int(cells.any(2).sum()), seconds)
+    errors = summary(gap_set.measure(cells, quantiles.mean(0), quantiles))
+    return cells, errors | pace(int(cells.any(2).sum()), seconds)
+
+
+def beside_chronos(gap_set: Backtest, count: int, errors: dict[str, Errors], paces: dict[str, Any]) -> None:
+    cells, own = by_chronos(gap_set, count)
     rows, sampled = {"Chronos-2": own}, cells[gap_set.tested]
     for name, method in errors.items():
         if len(method.user) == len(sampled):
             speed = paces[name]["days a second"] / own["days a second"]
             rows[name] = summary(method[sampled]) | paces[name] | {"times as fast": speed}
-    print_table(f"On {len(gaps)} gaps", rows)
+    print_table(f"On {len(gaps_in(cells))} gaps", rows)
 
 
 def run(options: Namespace) -> None:

@@ -47,12 +47,15 @@ def parser_for(description: str | None) -> ArgumentParser:
     return parser
 
 
+def calendar_of(rows: pl.DataFrame, timezone: str, holidays: str | None = None) -> Calendar:
+    return Calendar(timezone, int(np.diff(np.unique(rows["timestamp"].dt.epoch("s"))).min()) // 60, holidays)
+
+
 def read_gap_set(path: Path, timezone: str, holidays: str | None = None) -> Backtest:
     """Rows whose `gap` names a kind are hidden. Without that column, none are."""
     rows = pl.read_parquet(path)
-    instants = rows["timestamp"].dt.epoch("s").to_numpy()
-    calendar = Calendar(timezone, int(np.diff(np.unique(instants)).min()) // 60, holidays)
-    day, seconds = calendar.locate(instants)
+    calendar = calendar_of(rows, timezone, holidays)
+    day, seconds = calendar.locate(rows["timestamp"].dt.epoch("s").to_numpy())
     days, user = np.arange(day.min(), day.max() + 1), rows["user_id"].rank("dense").to_numpy() - 1
     users = int(user.max()) + 1
 

@@ -1,6 +1,6 @@
 """GET /impute for a month beside GET /profiles for that month, in a small fleet and a large one."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 import numpy as np
 
@@ -14,13 +14,13 @@ WARM_UP = 100
 ROUTES = {"profiles": "/users/{}/profiles", "impute": "/impute/{}"}
 
 
-def measure(api: RemoteApi, ids: list[str], requests: int) -> dict[str, float | str | None]:
+def measure(api: RemoteApi, ids: list[str], first: date, days: int, requests: int) -> dict[str, float | str | None]:
     """One route after the other: taking turns would cool the quicker one's caches, and flatter the ratio."""
     get, times = timer(api), {name: [] for name in ROUTES}
     for name, route in reversed(ROUTES.items()):
         rng = np.random.default_rng(0)
         for _ in range(WARM_UP + requests):
-            user, start = rng.choice(ids), START + timedelta(int(rng.integers(ASKED_DAYS - 30)))
+            user, start = rng.choice(ids), first + timedelta(int(rng.integers(days - 30)))
             status, ms = get(f"{route.format(user)}?start={start}&end={start + timedelta(29)}")
             assert status == 200
             times[name].append(ms)
@@ -30,6 +30,12 @@ def measure(api: RemoteApi, ids: list[str], requests: int) -> dict[str, float | 
         row |= {f"profiles p{level} ms": f"{profiles:.1f}", f"impute p{level} ms": f"{impute:.1f}"}
         row[f"ratio p{level}"] = f"{impute / profiles:.1f}"
     return row
+
+
+def train_briefly(api: RemoteApi) -> None:
+    """The number of steps changes what a model answers, and not how long it takes to."""
+    api.result(api.post("/fleets/default/train", json={"steps": 50, "activate": True}), seconds=3600)
+    wait_for(lambda: "loadloom_drift_days{" in api.get("/metrics").text, 120)  # a new version's one chore
 
 
 def main() -> None:
@@ -47,10 +53,8 @@ def main() -> None:
                     write_fleet(file, users - present, OTHERS_DAYS, prefix=f"{users}-")
                     upload(api, file)
                 present = users
-                # The number of steps changes what a model answers, and not how long it takes to.
-                api.result(api.post("/fleets/default/train", json={"steps": 50, "activate": True}), seconds=3600)
-                wait_for(lambda: "loadloom_drift_days{" in api.get("/metrics").text, 120)  # a new version's one chore
-                rows[f"{database}, {users:,} users"] = measure(api, ids, options.requests)
+                train_briefly(api)
+                rows[f"{database}, {users:,} users"] = measure(api, ids, START, ASKED_DAYS, options.requests)
     print_table("A month", rows)
 
 

@@ -39,9 +39,9 @@ class Stack:
         return Loadloom(name, self.folder, *arguments, **self.settings | settings)
 
     @contextmanager
-    def serving(self, **settings: Any) -> Iterator[RemoteApi]:
+    def serving(self, calendar: Calendar = CALENDAR, **settings: Any) -> Iterator[RemoteApi]:
         with self.part("serve", **settings) as server, RemoteApi(server.url) as api:
-            ok(api.put("/fleets/default", json=vars(CALENDAR)))
+            ok(api.put("/fleets/default", json=vars(calendar)))
             yield api
 
 
