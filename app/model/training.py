@@ -1,6 +1,6 @@
 """The training loop, and the moving of a network between devices and to and from arrays."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
@@ -42,12 +42,6 @@ def for_serving(network: Module) -> Module:
     """On the best device. CUDA picks its kernels by the batch's size, which in float32 would show in the answers."""
     device = best_device()
     return network.requires_grad_(False).to(device, torch.float64 if device.type == "cuda" else torch.float32)
-
-
-def beside(weight: Tensor, tensors: Iterable[Tensor]) -> list[Tensor]:
-    """On the weight's device and, but for indices, in its precision."""
-    moved = (tensor.to(weight.device) for tensor in tensors)
-    return [tensor.to(weight.dtype) if tensor.is_floating_point() else tensor for tensor in moved]
 
 
 @contextmanager

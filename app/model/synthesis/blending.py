@@ -4,29 +4,53 @@ import numpy as np
 
 from app.arrays import Floats, Ints
 from app.model.population import Layout, invent
+from app.model.synthesis.giants import averaged, count_giants, with_fitting_profile
 from app.model.synthesis.habits import SMALLEST_SCALE, Habits
 from app.model.synthesis.peak_days import with_peak_days
 
+_MOST_SCALING = 1.25  # a few households may differ from the mean by more, as a few real ones would
 
-def blend(real: Floats, slots: int, drivers: Floats, count: int, seed: int) -> Floats:
-    """Packed habits [U, H] to [count, H], with the same energy on days with these drivers [N, DRIVERS]."""
-    columns = Habits.unpack(np.arange(real.shape[1], dtype=float), slots)  # each field holds its column numbers
-    size, step = int(columns.scale), int(columns.step)
-    members = [Habits.unpack(row, slots) for row in real]
-    real = np.array([_in_kwh(own, drivers).pack() for own in members])
-    blends = invent(real, size, count, seed, _layout(columns))
 
-    # Sizes go in the order of what the spectra use, or a small home's peaks would be stretched to a large home's size.
-    flows = np.array([Habits.unpack(row, slots).spectrum.flows for row in blends])
-    blends[np.argsort(flows[:, 0] - flows[:, 1]), size] = np.sort(blends[:, size])
+def blend(members: list[Habits], drivers: Floats, count: int, seed: int) -> list[Habits]:
+    """`count` households in no order, with the members' mean energy on days with these drivers [N, DRIVERS]."""
+    members = sorted(members, key=lambda own: -own.scale)
+    columns = Habits.unpack(np.arange(len(members[0].pack()), dtype=float), len(members[0].profile))  # their numbers
+    real, giants = _in_kwh(members, drivers), count_giants(members)
+    new_giants = round(count * giants / len(members))
+
+    blends = invent(real[giants:], int(columns.scale), count - new_giants, seed, _layout(columns))
+    _match_sizes_to_spectra(blends, columns)
+    _match_timing(real[giants:], blends, columns)
+    if new_giants:
+        large = _in_kwh(averaged(members[:giants], new_giants, seed), drivers)
+        _match_timing(real[:giants], large, columns)
+        blends = np.vstack([large, blends])
 
     # A meter rounds as some real one does, and not to anything between.
+    step = int(columns.step)
     steps = np.unique(real[:, step])
     blends[:, step] = steps[np.searchsorted((steps[1:] + steps[:-1]) / 2, blends[:, step])]
 
-    _match_timing(real, blends, columns)
-    households = [_relative(Habits.unpack(row, slots), drivers) for row in blends]
-    return np.array([own.pack() for own in with_peak_days(households, members, drivers)])
+    households = [_relative(Habits.unpack(row, len(columns.profile)), drivers) for row in blends]
+    households = with_peak_days(households, members, drivers)
+    households[:new_giants] = [with_fitting_profile(own, drivers) for own in households[:new_giants]]
+    return [households[index] for index in np.random.default_rng(seed % 2**64).permutation(count)]
+
+
+def with_energy_of(members: list[Habits], households: list[Habits], drivers: Floats, overshoot: float) -> list[Habits]:
+    """Scaled to use the members' mean energy, given that their readings overshoot their routines by so many scales."""
+    wanted = np.mean([own.routine.typical_mean(drivers) * own.scale for own in members])
+    means, scales = np.transpose([(own.routine.typical_mean(drivers), own.scale) for own in households])
+    excess = (np.average(means, 0, scales) + overshoot - wanted / scales.mean()) * (1 - 1 / len(households))
+    # Scaling helps only so far as a household's imports and exports do not cancel.
+    factors = np.exp(-excess * means / (np.average(means**2, 0, scales) + 0.02)).clip(1 / _MOST_SCALING, _MOST_SCALING)
+    return [own._replace(scale=scale) for own, scale in zip(households, scales * factors, strict=True)]
+
+
+def _match_sizes_to_spectra(blends: Floats, columns: Habits) -> None:
+    """In place, or a small home's peaks would be stretched to a large home's size."""
+    flows = np.array([Habits.unpack(row, len(columns.profile)).spectrum.flows for row in blends])
+    blends[np.argsort(flows[:, 0] - flows[:, 1]), int(columns.scale)] = np.sort(blends[:, int(columns.scale)])
 
 
 def _match_timing(real: Floats, blends: Floats, columns: Habits) -> None:
@@ -53,10 +77,13 @@ def _indices(*columns: Floats | float) -> Ints:
     return np.hstack(columns).astype(int)
 
 
-def _in_kwh(habits: Habits, drivers: Floats) -> Habits:
-    """With the spectrum in kWh, and in the scale's place the mean reading that these habits give on such days."""
-    spectrum = habits.spectrum._replace(knots=habits.spectrum.knots * habits.scale)
-    return habits._replace(scale=habits.routine.typical_mean(drivers) * habits.scale, spectrum=spectrum)
+def _in_kwh(fleet: list[Habits], drivers: Floats) -> Floats:
+    """Packed [U, H], with spectra in kWh, and in the scale's place the mean reading that each gives on such days."""
+    rows = []
+    for own in fleet:
+        spectrum = own.spectrum._replace(knots=own.spectrum.knots * own.scale)
+        rows.append(own._replace(scale=own.routine.typical_mean(drivers) * own.scale, spectrum=spectrum).pack())
+    return np.array(rows)
 
 
 def _relative(blended: Habits, drivers: Floats) -> Habits:

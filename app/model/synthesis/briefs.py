@@ -48,9 +48,10 @@ class Briefs(NamedTuple):
         return cls(user, *(torch.from_numpy(part.astype(np.float32)) for part in parts))
 
     @classmethod
-    def joined(cls, users: list[Self], device: torch.device) -> Self:
+    def joined(cls, users: list[Self], device: torch.device, precision: torch.dtype = torch.float32) -> Self:
         numbered = (own._replace(user=own.user + number) for number, own in enumerate(users))
-        return cls(*(torch.cat(parts).to(device) for parts in zip(*numbered, strict=True)))
+        user, *others = (torch.cat(parts) for parts in zip(*numbered, strict=True))
+        return cls(user.to(device), *(part.to(device, precision) for part in others))
 
     def at(self, days: Tensor | slice) -> Self:
         return self._replace(

@@ -10,7 +10,7 @@ from app.arrays import Floats, Ints
 from app.model.interface import Histories, Progress, Readings, Wanted
 from app.model.noise import Noise
 from app.model.rounding import round_to
-from app.model.synthesis.blending import blend
+from app.model.synthesis.blending import blend, with_energy_of
 from app.model.synthesis.briefs import Briefs
 from app.model.synthesis.drivers import Drivers
 from app.model.synthesis.energy import REACH, day_noise, held_to
@@ -18,20 +18,11 @@ from app.model.synthesis.habits import Habits, without_absurdities
 from app.model.synthesis.lessons import Lessons
 from app.model.synthesis.network import SlotNetwork
 from app.model.threads import for_each
-from app.model.training import (
-    Schedule,
-    beside,
-    best_device,
-    fit,
-    for_serving,
-    load_weights,
-    part_of,
-    seeded,
-    weights_of,
-)
+from app.model.training import Schedule, best_device, fit, for_serving, load_weights, part_of, seeded, weights_of
 
 _WIDTH, _BATCH, _MOST_STEPS, _MOST_USERS = 160, 1024, 2200, 1500
 DAYS_IN_A_PASS = 2048
+_TRIALS, _DAYS_IN_A_TRIAL = 256, 12  # at most, to learn what new households really use
 
 
 class _Plan(NamedTuple):
@@ -106,9 +97,10 @@ class Generator:
 
     def invent(self, traits: Floats, count: int, seed: int) -> Floats:
         """[count, F]. Traits ahead of the habits have no part in generating, and are the real users' medians."""
-        others, habits = np.hsplit(traits, [-len(self.prior)])
-        blends = blend(habits, self.network.slots, self.typical_days, count, seed)
-        return np.hstack([np.tile(np.median(others, axis=0), (count, 1)), blends])
+        members, others = [self._unpack(row) for row in traits], np.median(traits[:, : -len(self.prior)], axis=0)
+        households = blend(members, self.typical_days, count, seed)
+        households = with_energy_of(members, households, self.typical_days, self._overshoot(households, seed))
+        return np.hstack([np.tile(others, (count, 1)), [own.pack() for own in households]])
 
     def generate(self, histories: Histories, wanted: Wanted, samples: int, seed: int) -> Floats:
         """[S, N, T] kWh. Of the stored readings, only their energy over whole seasons is used."""
@@ -117,7 +109,8 @@ class Generator:
 
         def generate_for(group: list[Ints]) -> None:
             plans = [self._plan(histories, drivers, wanted, rows, samples, seed) for rows in group]
-            for plan, positions in zip(plans, self._draw(plans), strict=True):
+            drawn = self._draw([plan.briefs for plan in plans], np.vstack([plan.uniform for plan in plans]))
+            for plan, positions in zip(plans, drawn, strict=True):
                 habits = plan.habits
                 values = habits.spectrum.values(positions[plan.places]) * habits.scale
                 kwh[:, plan.rows] = round_to(values, habits.step)
@@ -146,16 +139,32 @@ class Generator:
         places = sample * len(days) + np.searchsorted(days, asked)
         return _Plan(habits, rows, places, briefs, uniform.reshape(means.size, -1))
 
-    def _draw(self, plans: list[_Plan]) -> list[Floats]:
-        """Each plan's positions [N, T]."""
+    def _overshoot(self, households: list[Habits], seed: int) -> float:
+        """How much more they use than their routines ask, over their scale, from trials of some picked by size.
+
+        A blend's parts never quite agree, and only drawing shows what the network makes of that.
+        """
+        random, reach = np.random.default_rng(seed % 2**64), np.cumsum([own.scale for own in households])
+        trials = min(_TRIALS, 4 * len(households))
+        picked = [households[index] for index in reach.searchsorted((np.arange(trials) + 0.5) / trials * reach[-1])]
+        briefs = []
+        for key, own in enumerate(picked):
+            drivers = random.choice(self.typical_days, 1 + _DAYS_IN_A_TRIAL)
+            (means,) = own.routine.draw(drivers, day_noise(seed, np.array([key]), 1, np.arange(len(drivers))))
+            briefs.append(Briefs.of(own, means, means, drivers))
+        drawn = self._draw(briefs, random.random((trials * (1 + _DAYS_IN_A_TRIAL), 1 + self.network.slots), np.float32))
+        used = np.mean([own.spectrum.values(days[1:]).mean() for own, days in zip(picked, drawn, strict=True)])
+        return float(used - np.mean([own.mean[1:].mean() for own in briefs]))
+
+    def _draw(self, users: list[Briefs], noise: Floats) -> list[Floats]:
+        """Each user's positions [N, T], from all their days' uniform noise. A first day only leads into the second."""
         weight = self.network.of_slot
-        briefs = Briefs(*beside(weight, Briefs.joined([plan.briefs for plan in plans], weight.device)))
-        (uniform,) = beside(weight, [torch.from_numpy(np.vstack([plan.uniform for plan in plans]))])
+        briefs, uniform = Briefs.joined(users, weight.device, weight.dtype), torch.from_numpy(noise).to(weight)
         positions = np.zeros((len(uniform), self.network.slots), np.float32)
         for days in np.array_split(np.arange(1, len(uniform)), max(len(uniform) // DAYS_IN_A_PASS, 1)):
             with_yesterday = slice(days[0] - 1, days[-1] + 1)
             positions[days] = self.network.draw(briefs.at(with_yesterday), uniform[with_yesterday])[1:].cpu().numpy()
-        return np.split(positions, np.cumsum([len(plan.uniform) for plan in plans[:-1]], dtype=int))
+        return np.split(positions, np.cumsum([len(own.mean) for own in users[:-1]], dtype=int))
 
 
 def _groups(user: Ints, samples: int) -> list[list[Ints]]:

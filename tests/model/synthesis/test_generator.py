@@ -104,6 +104,15 @@ def test_new_households_are_valid_and_add_up_to_the_same_fleet(generator, histor
     assert generate(generator, new).mean() == pytest.approx(np.nanmean(histories.kwh), rel=0.1)
 
 
+def test_new_households_keep_the_load_of_a_few_large_shops_among_homes(generator):
+    fleet = simulate(100, 200).readings(complete=True)  # under the generator's own weather
+    made = np.concatenate(list(readings_of(generator, generator.habits(fleet), 100, fleet.dates, 0)))
+    real, load = np.nan_to_num(fleet.kwh).mean(0), made.mean(0)
+    assert load.mean() == pytest.approx(real.mean(), rel=0.02)
+    assert np.quantile(load, 0.995) == pytest.approx(np.quantile(real, 0.995), rel=0.1)
+    assert np.abs((load - real).mean(0)).mean() < 0.04 * real.mean()
+
+
 def test_new_households_share_the_peak_days_of_one_large_customer():
     readings = simulate(60, 56, kinds=["heating"]).readings(complete=True)
     daily = readings.kwh.mean((0, 2))

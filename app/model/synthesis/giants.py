@@ -1,0 +1,58 @@
+"""The few customers who use much of a fleet's energy, such as shops among homes.
+
+They are too few for a circle of their own. In anyone else's, a supermarket would be dealt a home's quirks, and the
+fleet's load with it. So each new giant is an average of several real ones of about its size.
+"""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from app.arrays import Floats
+from app.model.population import SMALLEST_CIRCLE
+from app.model.synthesis.habits import Habits
+from app.model.synthesis.spectrum import squash
+
+_TIMES_THE_MEAN, _SHARE_OF_ENERGY = 2.5, 0.25  # what each giant uses, and what they all do
+_FEWEST = 6
+_BLUR = 2.5  # ranks, in order of size
+_EQUALS = 4  # the largest weigh the same, so that no average is mostly one of them
+_POSITIONS, _MOVES = np.linspace(0, 1, 129), np.linspace(-0.4, 0.4, 41)
+_STRAY = 0.6  # of the spread: how far a drawn position strays once the day's energy is set
+
+
+def count_giants(members: list[Habits]) -> int:
+    """Of members in descending order of size. The rest must be enough for a circle."""
+    sizes = np.array([own.scale for own in members])
+    large = sizes[sizes > _TIMES_THE_MEAN * sizes.mean()]
+    count = min(max(len(large), _FEWEST), len(sizes) - SMALLEST_CIRCLE)
+    return count if count >= _FEWEST and large.sum() > _SHARE_OF_ENERGY * sizes.sum() else 0
+
+
+def averaged(giants: list[Habits], count: int, seed: int) -> list[Habits]:
+    """From giants in descending order of size. However few are asked for, they spread over those sizes."""
+    random, sizes = np.random.default_rng(seed % 2**64), np.array([own.scale for own in giants])
+    ranks = ((np.arange(count) + random.random()) * len(giants) / count).astype(int)
+    nearness = gaussian_filter1d(np.eye(len(giants)), _BLUR)[ranks]
+    shares = nearness * sizes.clip(max=sizes[_EQUALS - 1]) * random.uniform(0.7, 1.3, nearness.shape)
+    rows = shares @ np.array([own.pack() for own in giants]) / shares.sum(1, keepdims=True)
+    averages = (Habits.unpack(row, len(giants[0].profile)) for row in rows)
+    # Zeros come in runs, so a street light's share of them would switch an average shop off for whole nights.
+    zeros = float(np.median([own.spectrum.zero_share for own in giants]))
+    return [
+        own._replace(scale=size, spectrum=own.spectrum._replace(zero_share=zeros))
+        for own, size in zip(averages, nearness @ sizes, strict=True)
+    ]
+
+
+def with_fitting_profile(habits: Habits, drivers: Floats) -> Habits:
+    """With each slot's position moved so that it gives the mean day's reading, on days with these drivers [N, DRIVERS].
+
+    Between an open shop's position and a shut one's, the spectrum jumps, so their average gives no average reading.
+    """
+    stray = _STRAY * habits.spread.mean() * len(_POSITIONS)
+    readings = gaussian_filter1d(habits.spectrum.values(_POSITIONS), stray, mode="nearest")
+    means, day = habits.routine.moments(drivers)[0], habits.mean_day
+    day = day + (means.mean() - day.mean()) * np.abs(day) / (np.abs(day).mean() + 1e-6)
+    given = np.interp(habits.expected(squash(means), drivers) + _MOVES[:, None, None], _POSITIONS, readings).mean(1)
+    best = (np.square(given - day) + np.square(_MOVES[:, None])).argmin(0)
+    return habits._replace(profile=habits.profile + _MOVES[best], mean_day=day)
