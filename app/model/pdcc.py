@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from math import log, pi
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
+
+from app.model.cholesky import whiten_packed
 
 # A missing value is one seen through this much noise. Its pull on the others is then below float32's precision, so
 # days with different gaps share one batched factorisation, and no row or column has to be masked.
 _UNSEEN = 1e12
-_BULK = 256  # days
+_DAYS_IN_CACHE = 128
 
 
 class Evidence(NamedTuple):
@@ -52,8 +54,8 @@ class Pdcc:
         parts = (residual, variances, diagonal, evidence.observed.expand_as(residual))
         flat = [part.reshape(-1, part.shape[-1]) for part in parts]
         flat.append(self.patterns)
-        in_bulk = len(flat[0]) >= _BULK and not any(part.requires_grad for part in flat)
-        return (_log_density_in_bulk(*flat) if in_bulk else _LogDensity.apply(*flat)).view(residual.shape[:-1])
+        in_torch = not residual.is_cpu or any(part.requires_grad for part in flat)
+        return (_LogDensity.apply(*flat) if in_torch else _log_density_on_cpu(*flat)).view(residual.shape[:-1])
 
     def conditional(self, evidence: Evidence) -> tuple[Tensor, Tensor]:
         """The mean and standard deviation, [..., T], of each missing slot given the observed ones."""
@@ -113,22 +115,17 @@ class _LogDensity(torch.autograd.Function):
         return 2 * weight * a[..., 0], weight * (spread @ outer.T), None, None, of_patterns
 
 
-def _log_density_in_bulk(
+def _log_density_on_cpu(
     residual: Tensor, variances: Tensor, diagonal: Tensor, observed: Tensor, patterns: Tensor
 ) -> Tensor:
-    """The same density by a Cholesky factorisation with the batch as its last axis: twice LAPACK's speed here."""
-    slots = residual.shape[1]
-    # The upper triangle, row by row. Each row ends in its slot's residual, which the factorisation whitens on its way.
-    above, along = torch.triu_indices(slots, slots + 1, device=residual.device)
-    packed = (patterns[:, above] * functional.pad(patterns, (0, 1))[:, along]).T @ variances.T
-    pivots, ends = (above == along).nonzero()[:, 0], (along == slots).nonzero()[:, 0]
-    packed.index_add_(0, pivots, diagonal.T).index_copy_(0, ends, residual.T)
-    rows = packed.split(list(range(slots + 1, 1, -1)))
-    for slot, row in enumerate(rows):
-        for earlier in (done[slot - number :] for number, done in enumerate(rows[:slot])):
-            row.addcmul_(earlier, earlier[0], value=-1)
-        row *= row[0].rsqrt()
-    return _sum_slots(packed[ends].T, packed[pivots].T, observed)
+    """The same density with no gradient, from half of each covariance: up to three times as fast."""
+    above, along = torch.triu_indices(patterns.shape[1], patterns.shape[1])
+    by_slot = patterns.T.contiguous()
+    outer = by_slot.index_select(0, above).mul_(by_slot.index_select(0, along)).T
+    pieces = zip(*(part.contiguous().split(_DAYS_IN_CACHE) for part in (variances, diagonal, residual)), strict=True)
+    solved = [whiten_packed((own @ outer).numpy(), added.numpy(), off.numpy()) for own, added, off in pieces]
+    whitened, pivots = torch.from_numpy(np.concatenate(solved, 1))
+    return _sum_slots(whitened, pivots, observed)
 
 
 def _sum_slots(whitened: Tensor, pivots: Tensor, observed: Tensor) -> Tensor:

@@ -4,8 +4,8 @@ from torch.distributions import MultivariateNormal
 
 from app.model.pdcc import Evidence, Pdcc
 
-SLOTS, PATTERNS, XI = 6, 9, 0.01
-OBSERVED = torch.tensor([True, False, True, True, False, True])
+SLOTS, PATTERNS, XI = 10, 13, 0.01
+OBSERVED = torch.tensor([True, False, True, True, False, True, True, True, False, True])
 
 
 @pytest.fixture

@@ -34,8 +34,6 @@ def test_a_damaged_version_does_not_keep_its_recipe_cold(api, fleet):
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     (not_a_folder := tmp_path / "file").touch()
     only_there = {"NUMBA_CACHE_DIR": str(not_a_folder), "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
-    script = (
-        "import numpy; from app.model.context.kernels import mean; print(mean(numpy.float32([1, 2])), mean.stats[0])"
-    )
+    script = "import numpy; from app.model.context.sums import mean; print(mean(numpy.float32([1, 2])), mean.stats[0])"
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment_for({}) | only_there, text=True)
     assert printed.split() == ["1.5", "None"]

@@ -6,7 +6,8 @@ An appliance repeats its cycle, but not its starting time. Windows are W slots: 
 import numpy as np
 
 from app.arrays import Bools, Floats
-from app.model.context.kernels import faded, finite_kernel
+from app.model.context.sums import faded
+from app.model.kernels import finite_kernel
 
 ANALOGUE_INPUTS = 5
 _DAYS, _HOURS = 12, 2  # how many like days are searched, and how far to either side

@@ -10,8 +10,9 @@ import numpy as np
 from app.arrays import Bools, Floats, Ints
 from app.model.context.fleet import Others
 from app.model.context.habits import Habits
-from app.model.context.kernels import faded, finite_kernel, kernel, mean
+from app.model.context.sums import faded, mean
 from app.model.interface import Dates
+from app.model.kernels import finite_kernel, kernel
 
 _MILD, _DEGREES = 15.0, 8.0  # °C: the origin and the unit of warmth
 _GAIN = 3.0  # brings mean levels to about unit size

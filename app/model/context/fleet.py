@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.model.context.kernels import kernel
 from app.model.context.levels import to_level
 from app.model.context.traits import Traits
 from app.model.interface import Histories
+from app.model.kernels import kernel
 
 _SHRINK = np.float32(2)  # a mean over few users is drawn to zero, as if this many more were at their usual
 _MOST_MADE_UP = np.float32(4)  # times, for users who have not reported

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.arrays import Bools, Floats
-from app.model.context.kernels import finite_kernel
+from app.model.kernels import finite_kernel
 
 
 @finite_kernel

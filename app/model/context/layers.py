@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from app.arrays import Floats
-from app.model.context.kernels import kernel
+from app.model.kernels import kernel
 
 Values = Any  # a tensor or an array
 

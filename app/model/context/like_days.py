@@ -6,8 +6,8 @@ import numpy as np
 
 from app.arrays import Bools, Floats, Ints
 from app.model.context.habits import SATURDAY, kinds_of_day
-from app.model.context.kernels import kernel
 from app.model.interface import Dates
+from app.model.kernels import kernel
 
 SIDE = 3  # the nearest days before the wanted one, and as many after it
 ALIKE = 26  # then near days of the same kind

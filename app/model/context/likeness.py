@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Floats
-from app.model.context.kernels import finite_kernel, mean
 from app.model.context.like_days import SIDE, YEAR, Chosen
+from app.model.context.sums import mean
 from app.model.context.windows import DayWindows
+from app.model.kernels import finite_kernel
 
 _EXTREMES = (0, 1, -2, -1)  # of the ranked levels
 _NEAREST = (0, 1, SIDE, SIDE + 1)  # among the like days, two on either side

@@ -6,9 +6,10 @@ import numpy as np
 
 from app.arrays import Bools, Floats
 from app.model.context.analogues import ANALOGUE_INPUTS, find_analogues
-from app.model.context.kernels import faded, finite_kernel
 from app.model.context.kriging import covariance, krige
+from app.model.context.sums import faded
 from app.model.context.windows import DayWindows
+from app.model.kernels import finite_kernel
 
 _MATCH_HOURS = (0.7, 5.0)  # the reaches over which like days are matched to the wanted one
 _EDGE_INPUTS = 7

@@ -3,8 +3,8 @@
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.model.context.kernels import kernel
 from app.model.context.like_days import COUNT
+from app.model.kernels import kernel
 
 _TAG = (1 << (COUNT - 1).bit_length()) - 1  # the bits that can number a like day
 

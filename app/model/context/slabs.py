@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from app.arrays import Floats, Ints
-from app.model.context.kernels import finite_kernel
 from app.model.context.layers import Values
+from app.model.kernels import finite_kernel
 
 EDGES = (0.0, 0.06, 0.18, 0.34, 0.5, 0.66, 0.82, 0.94, 1.0)
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from app.arrays import Bools, Floats, Ints
 from app.model.context.habits import Habits
-from app.model.context.kernels import kernel, mean
 from app.model.context.levels import daily_peaks, plausible_limit, to_kwh, to_level, without_faults
 from app.model.context.like_days import Chosen
+from app.model.context.sums import mean
+from app.model.kernels import kernel
 
 _USUAL_WEIGHT = 0.1  # in the base, beside 1 for the nearest like day
 
