@@ -79,11 +79,12 @@ def plan_for(table: Table, header: Header, options: ReadOptions) -> Plan:
         register=one(Role.REGISTER, "register_column"),
         unit=one(Role.UNIT, "unit_column"),
         kinds=header.columns(Role.KIND),
-        qualities=_quality_columns(header, options),
+        qualities={},
         left_out=[],
     )
     if plan.unit is not None and not options.unit_column and not _names_units(header, plan.unit):
         plan.unit = None  # such as the number of a flat
+    plan.qualities = _quality_columns(plan, options)
     if options.value_column:
         column = header.column(options.value_column, "value_column")
         plan.values = [Values(column, header.names[column])]
@@ -116,7 +117,8 @@ def _names_units(header: Header, column: int) -> bool:
     return any(key(text).isalpha() for text in cells) and not any(map(words.unit_in, header.names))
 
 
-def _quality_columns(header: Header, options: ReadOptions) -> dict[int, Role]:
+def _quality_columns(plan: Plan, options: ReadOptions) -> dict[int, Role]:
+    header = plan.header
     if options.quality_column:
         return {header.column(options.quality_column, "quality_column"): Role.QUALITY}
     roles = (Role.NOTES, Role.IMPUTED, Role.MEASURED, Role.QUALITY)
@@ -127,12 +129,21 @@ def _quality_columns(header: Header, options: ReadOptions) -> dict[int, Role]:
         found.setdefault(column, Role.QUALITY if speaks_of_quality else Role.NOTES)
     for column in header.columns(Role.KIND):
         coded = set(map(words.quality_in, header.samples[column].unique())) == {Quality.MEASURED, Quality.ESTIMATED}
-        found.setdefault(column, Role.QUALITY if coded else Role.NOTES)
-    # Under any header, words like `Actual` and `Estimated` speak for themselves.
+        if coded or not _misleads(header.samples[column]):
+            found.setdefault(column, Role.QUALITY if coded else Role.NOTES)
+    # Under any header but an id's, words like `Actual` and `Estimated` speak for themselves.
+    ids = {plan.user, *header.columns(Role.USER)}
     for column, sample in enumerate(header.samples):
-        if len(sample) and len(key(sample[0])) > 3 and words.quality_in(sample[0]):
+        speaks = column not in ids and len(sample) and len(key(sample[0])) > 3 and words.quality_in(sample[0])
+        if speaks and not _misleads(sample):
             found.setdefault(column, Role.NOTES)
     return found
+
+
+def _misleads(sample: pl.Series) -> bool:
+    """Whether its only words of quality are ones like `Temporary`, which may as well name a tariff or a street."""
+    said = {text: quality for text in sample.unique() if len(key(text)) > 3 and (quality := words.quality_in(text))}
+    return bool(said) and Quality.MEASURED not in said.values() and not any(map(words.plainly_estimated, said))
 
 
 def _find_values(plan: Plan, options: ReadOptions) -> None:

@@ -21,9 +21,9 @@ _FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False)
 
 class QualityColumns:
     def __init__(self, plan: Plan, into: Collector) -> None:
-        self._layout, self._into = plan.header.layout, into
+        self._header, self._into = plan.header, into
         self._lookups = {
-            column: Lookup.of_each(partial(self._meaning, role)) for column, role in plan.qualities.items()
+            column: Lookup.of_each(partial(self._meaning, column, role)) for column, role in plan.qualities.items()
         }
 
     def __call__(self, chunk: pl.DataFrame, values: Floats, wanted: Bools) -> Ints:
@@ -42,14 +42,20 @@ class QualityColumns:
             values[quality == Quality.MISSING] = np.nan
         return quality
 
-    def _meaning(self, role: Role, text: str) -> int:
+    def _meaning(self, column: int, role: Role, text: str) -> int:
         options, word = self._into.options, key(text)
         for quality, option in ((Quality.MEASURED, options.measured), (Quality.ESTIMATED, options.estimated)):
             if text in listed(option) or (word and word in map(key, listed(option))):
                 return quality
-        found = self._layout.qualities.get(word, quality_in(text))
+        found = self._header.layout.qualities.get(word, quality_in(text))
         if role == Role.NOTES:
-            return Quality.ESTIMATED if found == Quality.ESTIMATED and len(word) > 3 else Quality.MEASURED
+            if found != Quality.ESTIMATED or len(word) <= 3:
+                return Quality.MEASURED
+            self._into.note(
+                f"Readings that {self._header.names[column]!r} marks with a word for an estimate were stored as "
+                "estimates. If they are measurements, list that cell's text in `measured`."
+            )
+            return Quality.ESTIMATED
         if role in (Role.IMPUTED, Role.MEASURED) and text.lower() in _FLAGS:
             return Quality.ESTIMATED if _FLAGS[text.lower()] == (role == Role.IMPUTED) else Quality.MEASURED
         if word in ("noconsumption", "geenverbruik"):

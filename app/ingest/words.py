@@ -219,15 +219,22 @@ def is_measure(header: str) -> bool:
     return bool(any(plain) or unit_in(header)) and all(fitting)
 
 
+_ESTIMATE = "estim|substit|imput|interpol|geschat|ersatz|arvio|beregn|berakn|uppskatt"
 _QUALITIES = {
     Quality.MISSING: "missing|n|null|invalid|bad|mangler|manglende|saknas|puuttuu|geengegevens",
-    Quality.ESTIMATED: r"""[esf](\d\d)?|est|.*(estim|substit|imput|interpol|geschat|ersatz|arvio|beregn|berakn|uppskatt
-        |calculated|filled|synthetic|provisional|temporary|midlertidig|voorlopig|epavarma).*""",
+    Quality.ESTIMATED: rf"""[esf](\d\d)?|est
+        |.*({_ESTIMATE}|calculated|filled|synthetic|provisional|temporary|midlertidig|voorlopig|epavarma).*""",
     Quality.MEASURED: """|a|r|m|ok|act|actual|measured|metered|real|reel|reelle|read|valid|validated|verified|good|raw
         |uitgelezen|gevalideerd|nietgevalideerd|notvalidated|malt|avlest|uppmatt|mitattu|korjattu(ok)?|korrigeret
         |revised|gemessen|wahrerwert""",
 }
 
 
+def plainly_estimated(text: str) -> bool:
+    return bool(re.search(rf"\b(?:{_ESTIMATE})", spaced(text)))
+
+
 def quality_in(text: str) -> Quality | None:
+    if re.fullmatch(rf"(?:not|non|un)(?:{_ESTIMATE})[a-z]*", key(text)):
+        return Quality.MEASURED
     return next((quality for quality, words in _QUALITIES.items() if re.fullmatch(words, key(text), re.VERBOSE)), None)

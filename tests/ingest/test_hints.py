@@ -86,6 +86,27 @@ def test_estimates_under_other_headers(column, measured, estimated):
     assert read(two_rows(f"kwh,{column}", f"1,{measured}", f"2,{estimated}")).estimates == ["2024-01-13T00:30+01:00"]
 
 
+@pytest.mark.parametrize(
+    ("column", "text"),
+    [("tariff", "Temporary"), ("category", "Provisional"), ("address", "Westimber Rd"), ("site_id", "Estimate 4")],
+)
+def test_a_word_that_only_looks_like_a_quality_makes_no_estimate(column, text):
+    assert read(two_rows(f"kwh,{column}", f"1,{text}", f"2,{text}")).estimates == []
+
+
+@pytest.mark.parametrize("user", ["synthetic-3fa85f64-00017", "Temporary supply 4", "Estimated"])
+def test_an_id_says_nothing_of_quality(user):
+    got = read(f"user_id,timestamp,kwh\n{user},2024-01-13 00:00,1\n{user},2024-01-13 00:30,2\n")
+    assert (list(got.users), got.estimates) == ([user], [])
+
+
+@pytest.mark.parametrize("cells", [("Provisional", "Actual"), ("Estimated read", "Not estimated")])
+def test_estimates_under_a_strange_header_come_with_a_note(cells):
+    got = read(two_rows("kwh,How", f"1,{cells[0]}", f"2,{cells[1]}"))
+    assert got.estimates == ["2024-01-13T00:00+01:00"]
+    assert "'How' marks" in got.found.notes[0]
+
+
 def test_gas_by_a_column_a_title_or_a_name():
     plain = two_rows("kwh", 1, 2)
     assert "not electricity" in refusal(two_rows("kwh,meter_type", "1,Gas", "2,Gas"))
