@@ -152,11 +152,14 @@ def _instants(points: list[TemperaturePoint], calendar: Calendar) -> Ints:
 
 
 def _scenario(points: list[TemperaturePoint], calendar: Calendar, days: Ints) -> Floats:
-    """[D, T], by straight lines between the points."""
+    """[D, T], by straight lines between the points, moved so that each day given by its date has that mean."""
     instants, first_copy = np.unique(_instants(points, calendar), return_index=True)
     if len(instants) < len(points):
         raise InvalidInput("The scenario gives two temperatures for the same time. Keep one.")
     if len(lacking := np.setdiff1d(days, calendar.locate(instants)[0])):
         raise InvalidInput(f"The scenario has no temperature on {to_date(lacking[0])}. Add one, or change the dates.")
     celsius = np.array([point.celsius for point in points])[first_copy]
-    return calendar.to_clock(days, np.interp(calendar.instants(days), instants, celsius).astype(np.float32))
+    lines = calendar.to_clock(days, np.interp(calendar.instants(days), instants, celsius))
+    means = {to_day(point.timestamp): point.celsius for point in points if not isinstance(point.timestamp, datetime)}
+    moves = np.array([means.get(day, np.nan) for day in days.tolist()]) - np.nanmean(lines, 1)
+    return (lines + np.nan_to_num(moves)[:, None]).astype(np.float32)

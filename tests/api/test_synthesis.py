@@ -61,6 +61,21 @@ def test_a_filter_and_a_cold_week_each_raise_the_load(service):
     assert load("heating", 0) > 1.2 * load("heating", 12) > 1.5 * load("home", 12)
 
 
+def test_a_date_in_a_scenario_is_that_days_mean(service):
+    by_date = [point | {"celsius": 0 if day == 2 else 14} for day, point in enumerate(scenario(14, 5))]
+    by_hour = [point | {"timestamp": f"{point['timestamp']}T{hour:02}:00"} for point in by_date for hour in range(24)]
+    first, second = (households(service, count=20, temperature=points)["kwh"] for points in (by_date, by_hour))
+    assert first.to_numpy().reshape(20, 5, 24).mean((0, 2)) == pytest.approx(
+        second.to_numpy().reshape(20, 5, 24).mean((0, 2)), rel=0.01
+    )
+
+
+def test_new_households_upload_as_measured_readings(service):
+    made = households(service, count=2)
+    report = service.upload(made, fleet="invented", dry_run=True)
+    assert (report["readings"], report["estimated"]) == (len(made), 0)
+
+
 @pytest.mark.parametrize(
     ("request_", "status", "cause"),
     [
