@@ -115,14 +115,18 @@ def column(reports: list[dict[str, Any]], sample: str) -> dict[str, float | str 
 
 
 def for_real_users(recipe: str, whole: Readings, options: Namespace) -> dict[str, float | str | None]:
-    """What /generate gives over the last six months, against what those users really used."""
     real = replace(whole, kwh=whole.kwh[recipe_named(recipe).accepts(whole.kwh)])
     maker, traits, _ = trained(recipe, options, real, options.seed)
+    return against_readings(maker, traits, real, options.seed)
+
+
+def against_readings(maker: Maker, traits: Floats, real: Readings, seed: int) -> dict[str, float | str | None]:
+    """What /generate gives over the last six months, against what those users really used."""
     histories = replace(histories_of(real, np.arange(len(traits), dtype=np.uint64)), traits=traits)
     truth = real.kwh[:, -SIX_MONTHS:]
     user, day = np.indices(truth.shape[:2]).reshape(2, -1)
     wanted = Wanted(user, day + real.kwh.shape[1] - truth.shape[1])
-    made = np.hstack([maker.generate(*batch, 1, options.seed) for batch in in_batches(histories, wanted)])
+    made = np.hstack([maker.generate(*batch, 1, seed) for batch in in_batches(histories, wanted)])
     made = np.where(np.isnan(truth), np.nan, made.reshape(truth.shape))
     return {
         "median error in energy": energy_error(truth, made),

@@ -70,7 +70,8 @@ def _layout(columns: Habits) -> Layout:
     readings = _indices(columns.scale, columns.step, *columns.spectrum, columns.rhythm)
     curves = columns.profile, *columns.shaping, columns.spread, columns.mean_day, columns.peak_hours
     unbounded = _indices(columns.scale, columns.spectrum.knots, columns.profile, *columns.shaping)
-    return Layout([readings, _indices(*columns.routine)], [_indices(curve) for curve in curves], [unbounded])
+    parts, knots = [readings, _indices(*columns.routine)], _indices(columns.spectrum.knots)
+    return Layout(parts, [_indices(curve) for curve in curves], [unbounded], [knots])
 
 
 def _indices(*columns: Floats | float) -> Ints:
@@ -88,7 +89,7 @@ def _in_kwh(fleet: list[Habits], drivers: Floats) -> Floats:
 
 def _relative(blended: Habits, drivers: Floats) -> Habits:
     """The reverse. A blend's spectrum and routine disagree about its energy, so both take the blended mean."""
-    spectrum = blended.spectrum.with_mean(blended.scale)
+    spectrum = blended.spectrum.smoothed().with_mean(blended.scale)
     imported, exported = spectrum.flows
     scale = max(imported + exported, SMALLEST_SCALE)
     routine = blended.routine.with_mean((imported - exported) / scale, drivers)

@@ -49,13 +49,14 @@ class Routine(NamedTuple):
         persistence = (
             (residuals[1:] * residuals[:-1])[pairs].sum() / (pairs.sum() + 3) / (residuals[~away].var() + 1e-9)
         )
-        return cls(
+        fitted = cls(
             response,
             np.quantile(residuals[~away], _RANKS),
             np.array([levels.min(), levels.max()]),
             np.array([persistence]),
             np.array(absence or [0, 3, levels.min()]),
         )
+        return fitted.with_mean(float(values.mean()), drivers)  # a fit to levels leaves the energy a little short
 
     def typical_mean(self, drivers: Floats) -> float:
         """Of what `draw` gives on such days."""

@@ -152,7 +152,8 @@ class Generator:
             drivers = random.choice(self.typical_days, 1 + _DAYS_IN_A_TRIAL)
             (means,) = own.routine.draw(drivers, day_noise(seed, np.array([key]), 1, np.arange(len(drivers))))
             briefs.append(Briefs.of(own, means, means, drivers))
-        drawn = self._draw(briefs, random.random((trials * (1 + _DAYS_IN_A_TRIAL), 1 + self.network.slots), np.float32))
+        noise = Noise.of(seed, np.arange(trials * (1 + _DAYS_IN_A_TRIAL))).uniform("trial", 1 + self.network.slots)
+        drawn = self._draw(briefs, noise)
         used = np.mean([own.spectrum.values(days[1:]).mean() for own, days in zip(picked, drawn, strict=True)])
         return float(used - np.mean([own.mean[1:].mean() for own in briefs]))
 

@@ -12,7 +12,7 @@ from app.model.population import SMALLEST_CIRCLE
 from app.model.synthesis.habits import Habits
 from app.model.synthesis.spectrum import squash
 
-_TIMES_THE_MEAN, _SHARE_OF_ENERGY = 2.5, 0.25  # what each giant uses, and what they all do
+_TIMES_THE_MEAN, _SHARE_OF_ENERGY = 2.5, 1 / 3  # what each giant uses, and what they all do
 _FEWEST = 6
 _BLUR = 2.5  # ranks, in order of size
 _EQUALS = 4  # the largest weigh the same, so that no average is mostly one of them

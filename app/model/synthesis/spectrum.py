@@ -7,11 +7,13 @@ A position is a rank with both tails stretched, since spikes and standby are rar
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.signal import savgol_filter
 
 from app.arrays import Floats
 
 KNOTS = 97
 KNEE = 0.15  # of the user's mean, where squashing turns from linear to logarithmic
+_SMOOTHED_KNOTS = 13
 _KNOT_POSITIONS = np.linspace(0, 1, KNOTS)
 
 
@@ -39,6 +41,12 @@ class Spectrum(NamedTuple):
         """Imports are stretched by as much as exports shrink."""
         stretch = balancing(*self.flows, mean)
         return self._replace(knots=self.knots * np.where(self.knots > 0, stretch, 1 / stretch))
+
+    def smoothed(self) -> Self:
+        """Knots that were blended one by one leave false plateaus and jumps, which show in the steps of readings."""
+        unit = np.abs(self.knots).mean() + 1e-9
+        knots = unit * unsquash(savgol_filter(squash(self.knots / unit), _SMOOTHED_KNOTS, 2))
+        return self._replace(knots=np.sort(knots).clip(self.knots[0], self.knots[-1]))
 
     def raised(self, by: Floats) -> Self:
         """With imports higher by `by` [N] at evenly spaced ranks, where that is positive, and then the same mean."""

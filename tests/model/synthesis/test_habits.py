@@ -49,3 +49,18 @@ def test_a_freak_day_is_left_out_but_a_week_of_high_use_is_not():
     assert np.isnan(without_absurdities(kwh)).sum(1).tolist() == [0] * 3 + [24] + [0] * 16 + [1] + [0] * 28
     kwh[:7] = 20
     assert np.isnan(without_absurdities(kwh)).sum() == 1
+
+
+def test_a_routine_uses_the_energy_of_the_days_that_it_was_fitted_to():
+    drivers = np.zeros((60, DRIVERS))
+    drivers[:6, 11] = 1
+    values = np.exp(2 * drivers[:, 11:12]) * np.tile([0.5, 1.5], 12)
+    assert Routine.of(values, drivers, np.arange(60)).typical_mean(drivers) == pytest.approx(values.mean(), rel=1e-3)
+
+
+def test_smoothing_a_spectrum_keeps_its_range_and_energy_and_evens_its_gaps():
+    rough = Spectrum(np.sort(np.random.default_rng(0).uniform(0, 2, 97)), 0)
+    smooth = rough.smoothed()
+    assert rough.knots[0] <= smooth.knots[0] < smooth.knots[-1] <= rough.knots[-1]
+    assert smooth.flows == pytest.approx(rough.flows, rel=0.01)
+    assert np.diff(smooth.knots).std() < 0.6 * np.diff(rough.knots).std()
