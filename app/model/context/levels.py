@@ -26,11 +26,14 @@ def to_kwh(level: Floats, scale: Floats) -> Floats:
 def plausible_limit(peaks: Floats) -> Floats:
     """[N, days] of daily peaks, NaN for empty days, to [N]: the size past which a reading is taken for a fault.
 
-    It rests on a high peak but not on the highest few, so that faults cannot raise it.
+    It rests on a high peak but not on the highest few, so that faults cannot raise it. A fault's marker repeats
+    exactly, so equal peaks count as one, unless they are those of most days.
     """
-    days = np.isfinite(peaks).sum(1)
-    rank = np.minimum(days // 2, 2 + days // 50)
-    return np.nan_to_num(-ABSURD * np.sort(-peaks)[np.arange(len(peaks)), rank])
+    falling, rows = -np.sort(-peaks), np.arange(len(peaks))
+    distinct = -np.sort(-np.where(np.diff(falling, prepend=np.inf) == 0, np.nan, falling))
+    days, kinds = np.isfinite(falling).sum(1), np.isfinite(distinct).sum(1)
+    high = distinct[rows, np.minimum(kinds // 2, 2 + days // 50)]
+    return np.nan_to_num(ABSURD * np.maximum(high, falling[rows, days // 2]))
 
 
 def daily_peaks(kwh: Floats) -> Floats:

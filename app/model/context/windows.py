@@ -46,7 +46,7 @@ def read_windows(
     kwh = _read(history, user, day, chosen.days, margin, hide_day)
     scale, past_limit = _sizes(kwh, stored, limit)
     if past_limit:  # a fault, or a user who has outgrown their traits
-        kwh = without_faults(kwh, np.maximum(plausible_limit(daily_peaks(kwh)), limit))
+        kwh = without_faults(kwh, np.maximum(plausible_limit(daily_peaks(kwh[..., margin:-margin])), limit))
         scale, _ = _sizes(kwh, stored, limit)
     usual = to_level(to_kwh(habits.usual[user, kind], stored[:, None]), scale[:, None])
     return _against_base(to_level(kwh, scale[:, None, None]), scale, usual, chosen, margin)

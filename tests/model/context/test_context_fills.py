@@ -124,6 +124,16 @@ def test_an_absurd_reading_counts_as_missing(model, histories, absurd, day):
     np.testing.assert_allclose(fills[1].quantiles, fills[0].quantiles, rtol=0.02)
 
 
+@pytest.mark.parametrize("spoiled", [(49, slice(None)), (slice(42, 50), 9)], ids=["a whole day", "on eight days"])
+def test_a_faults_marker_counts_as_missing_however_often_it_comes(model, histories, spoiled):
+    fills = []
+    for marker in np.nan, 9999:
+        kwh = without(histories, HOME, 50).kwh[HOME]
+        kwh[spoiled] = marker
+        fills.append(model.fill(alone(model, histories, kwh), days_of(0, 50), [], 0).mean.sum())
+    assert fills[1] == pytest.approx(fills[0], rel=0.2)
+
+
 def test_an_absurd_reading_does_not_spoil_training():
     clean = simulate(6, 40).readings(complete=True)
     clean.kwh[0, 20, 9] = np.nan
