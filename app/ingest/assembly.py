@@ -79,6 +79,8 @@ class Contents:
         if not self.user_ids:
             raise _nothing_to_store(tidier, options.flow)
         _note_lookalikes(self.user_ids, self._from)
+        if tidier.left_out.any() and not (options.user_id or options.registers) and len(met) > len(self.user_ids):
+            _note_passed_over(sorted(set(met) - set(self.user_ids)), self._from)
         self.findings = _findings(self._from, tidier, tally, len(self.user_ids))
 
     def _fit_calendar(self, intervals: Intervals) -> None:
@@ -99,6 +101,13 @@ def _note_lookalikes(user_ids: list[str], collector: Collector) -> None:
     if len(twins := plain.filter(plain.is_duplicated())):
         first, second = ids.filter(plain == twins[0])[:2]
         collector.note(f"Ids that look alike, such as {first!r} and {second!r}, were kept as different users.")
+
+
+def _note_passed_over(user_ids: list[str], collector: Collector) -> None:
+    collector.note(
+        f"Nothing was stored of {len(user_ids):,} of the file's users, such as {user_ids[0]!r}: see `left_out`. "
+        "If its labels describe customers and not their readings, remove that column."
+    )
 
 
 def _nothing_to_store(tidier: Tidier, flow: str) -> InvalidInput:

@@ -16,6 +16,8 @@ from app.ingest.words import Flow, Role, key
 
 _NUMERIC = re.compile(r"[\W\d]{0,60}\d(?:e[+-]?\d+)?\W*|nan|null|n/?a|-", re.IGNORECASE)
 _UNIT_SUFFIX = r"(?i)\s*(?:[(\[]\s*[kmg]?wh?\s*[)\]]|[ _](?:[kmg]wh?|wh))$"
+_CODE = r"(?i)[kmg]?wh?[-_]?\d+"  # an id like MW-002
+_FEW_WORDS = 12  # in a column that may be of qualities, whatever its header
 _FLOW_SUFFIX = r"(?i)(?<=\w)[ _-]+[(\[]?(?:import|export|consumption|generation|production)[)\]]?$"
 
 
@@ -104,7 +106,7 @@ def _slot_label(name: str) -> str:
 def _meter_column(column: int, name: str) -> Values:
     """A header like `Flat 7 export (Wh)` gives a user, and then a channel."""
     user = re.sub(_FLOW_SUFFIX, "", re.sub(_UNIT_SUFFIX, "", name))
-    label, unit = name[len(user) :].strip(" _-"), words.unit_in(name)
+    label, unit = name[len(user) :].strip(" _-"), None if re.fullmatch(_CODE, user) else words.unit_in(name)
     if not words.unit_in(label) and unit and unit.name != "W":  # a W on its own may be part of an address
         label = f"{label} {unit.name}".strip()
     return Values(column, label, user)
@@ -112,7 +114,7 @@ def _meter_column(column: int, name: str) -> Values:
 
 def _names_units(header: Header, column: int) -> bool:
     cells = header.samples[column].unique()
-    if not len(cells) or any(words.unit_in(text) or words.flow_in(text) for text in cells):
+    if not len(cells) or any(words.flow_in(text) or words.unit_in(words.without_ratings(text)) for text in cells):
         return True
     return any(key(text).isalpha() for text in cells) and not any(map(words.unit_in, header.names))
 
@@ -129,21 +131,13 @@ def _quality_columns(plan: Plan, options: ReadOptions) -> dict[int, Role]:
         found.setdefault(column, Role.QUALITY if speaks_of_quality else Role.NOTES)
     for column in header.columns(Role.KIND):
         coded = set(map(words.quality_in, header.samples[column].unique())) == {Quality.MEASURED, Quality.ESTIMATED}
-        if coded or not _misleads(header.samples[column]):
-            found.setdefault(column, Role.QUALITY if coded else Role.NOTES)
+        found.setdefault(column, Role.QUALITY if coded else Role.NOTES)
     # Under any header but an id's, words like `Actual` and `Estimated` speak for themselves.
-    ids = {plan.user, *header.columns(Role.USER)}
-    for column, sample in enumerate(header.samples):
-        speaks = column not in ids and len(sample) and len(key(sample[0])) > 3 and words.quality_in(sample[0])
-        if speaks and not _misleads(sample):
+    for column in set(range(len(header.names))) - {plan.user, *header.columns(Role.USER)}:
+        cells = header.samples[column].unique()
+        if len(cells) <= _FEW_WORDS and any(words.is_doubt(text) or words.is_assurance(text) for text in cells):
             found.setdefault(column, Role.NOTES)
     return found
-
-
-def _misleads(sample: pl.Series) -> bool:
-    """Whether its only words of quality are ones like `Temporary`, which may as well name a tariff or a street."""
-    said = {text: quality for text in sample.unique() if len(key(text)) > 3 and (quality := words.quality_in(text))}
-    return bool(said) and Quality.MEASURED not in said.values() and not any(map(words.plainly_estimated, said))
 
 
 def _find_values(plan: Plan, options: ReadOptions) -> None:
@@ -177,6 +171,9 @@ def _find_values(plan: Plan, options: ReadOptions) -> None:
         }
         needed = options.flow in (flow, Flow.NET)
         plan.values += [Values(column, free[column]) for column in _best(fitting, measures, needed, options)]
+        if flow == Flow.IMPORT and needed and plan.unit is None and not (options.registers or options.unit):
+            others = [name for column, name in free.items() if flows[column] != Flow.EXPORT]
+            _refuse_weak_choice([values.label for values in plan.values], others)
     if not plan.values and len(free) == 1 and plan.user is None:
         plan.values = [Values(*free.popitem())]
     if not plan.values and not plan.left_out:
@@ -188,7 +185,8 @@ def _best(names: dict[int, str], measures: set[int], needed: bool, options: Read
 
     def rank(column: int) -> tuple[bool, ...]:
         name, unit = names[column], words.unit_in(names[column])
-        return column not in measures, words.is_running_total(name), not unit or unit.is_power, not words.flow_in(name)
+        plain_flow = words.flow_in(name) and not words.is_summary(name)
+        return column not in measures, words.is_running_total(name), not unit or unit.is_power, not plain_flow
 
     if options.registers:
         return list(names)
@@ -202,9 +200,30 @@ def _best(names: dict[int, str], measures: set[int], needed: bool, options: Read
         best = [column for column in ranks if ranks[column][1:3] == ranks[best[0]][1:3]]
         rivals = [] if all(words.is_tariff(names[column]) for column in best) else best
     if len(rivals) > 1 and needed:
-        first, second = (names[column] for column in rivals[:2])
-        raise InvalidInput(f"Both {first!r} and {second!r} may hold the readings. Set `value_column` or `registers`.")
+        raise _rivals(*(names[column] for column in rivals[:2]))
     return circuits + (wholes[:1] or best)
+
+
+def _refuse_weak_choice(chosen: list[str], names: list[str]) -> None:
+    """The plainest header may be that of a sum of money or a peak, while the energy is under one like `Billed kWh`."""
+
+    def is_energy(name: str) -> bool:
+        return bool((unit := words.unit_in(name)) and not unit.is_power)
+
+    def is_whole_flow(name: str) -> bool:
+        plain = words.is_measure(name) and words.flow_in(name) == Flow.IMPORT and not words.is_tariff(name)
+        return plain and not words.is_power(name) and (is_energy(name) or not words.unit_in(name))
+
+    others = [name for name in names if name not in chosen and not words.is_running_total(name)]
+    if len(chosen) == 1 and words.is_tariff(chosen[0]) and (wholes := list(filter(is_whole_flow, others))):
+        raise _rivals(wholes[0], chosen[0])
+    weak = chosen and not any(is_energy(name) or is_whole_flow(name) for name in chosen)
+    if weak and (energies := list(filter(is_energy, others))):
+        raise _rivals(energies[0], chosen[0])
+
+
+def _rivals(first: str, second: str) -> InvalidInput:
+    return InvalidInput(f"Both {first!r} and {second!r} may hold the readings. Set `value_column` or `registers`.")
 
 
 def _is_numeric(name: str, sample: pl.Series) -> bool:

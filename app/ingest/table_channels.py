@@ -21,10 +21,10 @@ class TableChannels:
     def __init__(self, name: str, plan: Plan, into: Collector) -> None:
         self._plan, self._into, header = plan, into, plan.header
         self._headers, self._header_of = np.unique([values.label for values in plan.values], return_inverse=True)
-        self._stated_kinds = header.stated(Role.KIND) + header.stated(Role.REGISTER)
+        self._stated_kinds = [*map(words.without_ratings, header.stated(Role.KIND)), *header.stated(Role.REGISTER)]
         if header.remarks(words.GAS_TITLE) or re.search(words.GAS_TITLE, words.spaced(name)):
             self._stated_kinds.append("gas")
-        titles = (words.unit_in(cell) for row in header.preamble for cell in row if len(cell) > 1)
+        titles = (words.unit_in_title(cell) for row in header.preamble for cell in row if len(cell) > 1)
         titled = {unit.name for unit in titles if unit and not header.layout.unit}
         self._stated_unit = next(iter(header.stated(Role.UNIT)), titled.pop() if len(titled) == 1 else "")
         self._labels: dict[str, int] = {}  # a row's labels, joined
@@ -57,6 +57,7 @@ class TableChannels:
     def _channel(self, header: str, labels: dict[int, str]) -> int:
         plan = self._plan
         register, unit, *kinds = ("" if c is None else labels[c] for c in (plan.register, plan.unit, *plan.kinds))
+        kinds = list(map(words.without_ratings, kinds))
         if not unit and not any(map(words.unit_in, [header, register, *kinds])):
             unit = self._stated_unit
         channel = channel_of(header, register, kinds + self._stated_kinds, unit, plan.header.layout, self._into.options)

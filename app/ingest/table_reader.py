@@ -20,7 +20,7 @@ from app.ingest.split_stamps import with_whole_stamps
 from app.ingest.table_channels import TableChannels
 from app.ingest.table_times import TableTimes, Times, column_chunks, stacked
 from app.ingest.tables import ROW, Table
-from app.ingest.words import Flow
+from app.ingest.words import Flow, unit_in
 
 _TOTAL = r"(?i)^\W*(?:(?:grand|sub) ?)?(?:total|totaal|totalt|sum|summe|summa|gesamt|yhteensä|average|mean)\b"
 
@@ -35,7 +35,11 @@ def read_table(table: Table, timezone: str, into: Collector) -> None:
         return
     columns, layout, options = plan.columns, plan.header.layout, into.options
     used = set(columns)
-    unused = (name for column, name in enumerate(plan.header.names) if column not in used)
+    unused = [name for column, name in enumerate(plan.header.names) if column not in used]
+    if plan.values[0].user is not None and (doubtful := [name for name in unused if unit_in(name)]):
+        into.note(
+            f"Columns such as {doubtful[0]!r} were not read, for a word in their name. Rename any that is a meter."
+        )
     into.ignored_columns |= dict.fromkeys(name for name in unused if name and name not in plan.left_out)
     convention = Convention(
         layout=layout.name if layout.signature else plan.shape,

@@ -45,7 +45,7 @@ class Role(StrEnum):
 STAMP_ROLES = {Role.START, Role.END, Role.STAMP}
 # Where a file has several columns of one role, the earlier name wins.
 _LISTED = {
-    Role.USER: """userid user lclid cups nmi mpan mprn esiid eancode ean identifiantprm prm pdl pod malepunktsid
+    Role.USER: """userid user lclid cups nmi mpan mpxn mprn esiid eancode ean identifiantprm prm pdl pod malepunktsid
         malepunktid malepunkt mittauspisteentunnus meteringpointid meteringpoint meterpoint anlaggningsid anlaggning
         zahlpunkt messlokation servicepointid servicepoint usagepointid usagepoint meterid meternumber meterno meter
         customerid customer householdid household homeid home houseid house siteid site premiseid buildingid
@@ -72,7 +72,7 @@ _LISTED = {
     Role.STATUS: "status flag readtype readingtype readstatus readingstatus source estado statut",
     Role.IMPUTED: "imputed",
     Role.MEASURED: "isactual ismeasured isvalid valid",
-    Role.NOTES: "notes note comment comments remarks",
+    Role.NOTES: "notes note comment comments remarks method",
     Role.ZONE: """utcoffset offsetfromutc timezone tz zeitzone tijdzone fuseauhoraire zonahoraria fusoorario tidszon
         tidszone tidssone aikavyohyke""",
     Role.SYNTHETIC: "sample synthetic",
@@ -133,6 +133,7 @@ UNITS = {
     for base in ["Wh", "W"]
 }
 _UNIT = r"(?:(?<![a-z])(k|m|g|kilo|mega|)|(?<=[a-z])(k))[ -]?w(?:atts?)?(?:[ .·*/-]?(h)(?:ours?|rs?)?)?(?![a-z])"
+_PRICE = r"(?:\bper\ |/\ ?)[km]?wh\b"
 
 
 def unit_in(text: str) -> Unit | None:
@@ -144,6 +145,19 @@ def unit_in(text: str) -> Unit | None:
     return min((UNITS[name] for name in names), key=lambda unit: unit.is_power, default=None)
 
 
+def without_ratings(text: str) -> str:
+    """The 10 kW of a tariff or the 400 W of an address is no unit of readings."""
+    return re.sub(r"(?i)\d[\d.,]* ?(?:[kmg]?w|[mg]wh)\b", "", text)
+
+
+def unit_in_title(text: str) -> Unit | None:
+    """A W or a Watt may be part of a name, so it must be set apart, or stand with a word for a reading."""
+    unit = None if re.search(_PRICE, spaced(text)) else unit_in(without_ratings(text))
+    set_apart = re.search(r"(?:^|[(\[:]|\b[ei]n) ?w(?:atts?)?\b\W*$", spaced(text))
+    doubtful = unit == UNITS["W"] and not (set_apart or is_power(text) or flow_in(text))
+    return None if doubtful else unit
+
+
 class Flow(StrEnum):
     IMPORT = "consumption"
     EXPORT = "export"
@@ -152,9 +166,9 @@ class Flow(StrEnum):
 
 
 _VOLUME = r"\btherms?\b|\b[ns]?m3\b|\b[cm]cf\b|btu\b|cubic|gallon|\blit(?:re|er)s?\b|calori|brennwert"
-_UNRELATED = r"""\btemp(?:erat.*)?\b|celsius|humid|cost|price|\bpri[sx]\b|precio|charge\b|[$€£%]|\bvolt(?:s|age)?\b
+_UNRELATED = rf"""\btemp(?:erat.*)?\b|celsius|humid|cost|price|\bpri[sx]\b|precio|charge\b|[$€£%]|\bvolt(?:s|age)?\b
     |\bcurrent\b|\bamps?\b|factor|capacity|autocons|\bmax\b|maximum|\bco2|carbon|forecast
-    |^(?:sum|grand\ total|unnamed.*)$"""
+    |{_PRICE}|annual|yearly|monthly|contracted|^(?:sum|grand\ total|unnamed.*)$"""
 _FLOWS = {
     Flow.OTHER: rf"""{_VOLUME}|rea[ck]ti|\breact\b|loisteho|capaciti|inducti|apparent|(?<![a-z])[km]?va(?:r|rh|h)?\b
         |\bga[sz]\b|aardgas|erdgas|(?<!hot\ )\bwater(?!\ ?heat)|district\ heat|fjernvarme|fjarrvarme|\b[3-8]\.8\.\d
@@ -195,6 +209,10 @@ def is_power(text: str) -> bool:
     return bool(re.search(r"power|puissance|leistung|potencia|demand|\beffekt", spaced(text)))
 
 
+def is_summary(text: str) -> bool:
+    return bool(re.search(r"\b(?:total|average|avg|mean)\b", spaced(text)))
+
+
 def is_circuit(text: str) -> bool:
     return bool(re.search(_CIRCUIT, spaced(text)))
 
@@ -220,18 +238,26 @@ def is_measure(header: str) -> bool:
 
 
 _ESTIMATE = "estim|substit|imput|interpol|geschat|ersatz|arvio|beregn|berakn|uppskatt"
+_ESTIMATE += "|calculated|filled|provisional|voorlopig|epavarma"
 _QUALITIES = {
     Quality.MISSING: "missing|n|null|invalid|bad|mangler|manglende|saknas|puuttuu|geengegevens",
-    Quality.ESTIMATED: rf"""[esf](\d\d)?|est
-        |.*({_ESTIMATE}|calculated|filled|synthetic|provisional|temporary|midlertidig|voorlopig|epavarma).*""",
+    Quality.ESTIMATED: rf"[esf](\d\d)?|est|.*({_ESTIMATE}|synthetic|temporary|midlertidig).*",
     Quality.MEASURED: """|a|r|m|ok|act|actual|measured|metered|real|reel|reelle|read|valid|validated|verified|good|raw
         |uitgelezen|gevalideerd|nietgevalideerd|notvalidated|malt|avlest|uppmatt|mitattu|korjattu(ok)?|korrigeret
         |revised|gemessen|wahrerwert""",
 }
 
 
-def plainly_estimated(text: str) -> bool:
-    return bool(re.search(rf"\b(?:{_ESTIMATE})", spaced(text)))
+def is_assurance(text: str) -> bool:
+    return len(key(text)) > 3 and quality_in(text) == Quality.MEASURED
+
+
+def is_doubt(text: str) -> bool:
+    """Whether it says, under any header, that a value was not measured. `Temporary` may as well be a tariff."""
+    found, word = quality_in(text), key(text)
+    if found == Quality.MISSING:
+        return len(word) > 3 and word != "null"
+    return found == Quality.ESTIMATED and bool(re.search(rf"\b(?:{_ESTIMATE})", spaced(text)))
 
 
 def quality_in(text: str) -> Quality | None:

@@ -88,7 +88,7 @@ def test_estimates_under_other_headers(column, measured, estimated):
 
 @pytest.mark.parametrize(
     ("column", "text"),
-    [("tariff", "Temporary"), ("category", "Provisional"), ("address", "Westimber Rd"), ("site_id", "Estimate 4")],
+    [("tariff", "Temporary"), ("category", "Temporary"), ("address", "Westimber Rd"), ("site_id", "Estimate 4")],
 )
 def test_a_word_that_only_looks_like_a_quality_makes_no_estimate(column, text):
     assert read(two_rows(f"kwh,{column}", f"1,{text}", f"2,{text}")).estimates == []
@@ -104,7 +104,53 @@ def test_an_id_says_nothing_of_quality(user):
 def test_estimates_under_a_strange_header_come_with_a_note(cells):
     got = read(two_rows("kwh,How", f"1,{cells[0]}", f"2,{cells[1]}"))
     assert got.estimates == ["2024-01-13T00:00+01:00"]
-    assert "'How' marks" in got.found.notes[0]
+    assert "'How' was taken" in got.found.notes[0]
+
+
+@pytest.mark.parametrize("cells", [("Remote", "Estimated"), ("", "Calculated"), ("Actual", "Missing")])
+def test_a_doubt_counts_in_any_row(cells):
+    assert read(two_rows("kwh,How", f"1,{cells[0]}", f"0,{cells[1]}")).estimates == ["2024-01-13T00:30+01:00"]
+
+
+@pytest.mark.parametrize("header", ["Usage,Rate per kWh", "Net kWh,Rate (c/kWh)", "value,annual_consumption_kwh"])
+def test_a_price_or_a_years_figure_is_no_reading(header):
+    assert read(two_rows(header, "1,20", "2,20")).values == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "header", ["Billed kWh,Peak Demand (kW)", "net_kwh,amount", "Usage,Peak kWh", "kWh,Average usage (kWh)"]
+)
+def test_a_plain_header_does_not_outrank_a_likelier_one(header):
+    assert "`value_column`" in refusal(two_rows(header, "1,3", "2,3"))
+    assert read(two_rows(header, "1,3", "2,3"), value_column=header.split(",")[0]).values == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("title", "first"),
+    [
+        *((title, 1) for title in ["Address,400 W MAIN ST", "Name,James Watt", "Limit,4.6 kW", "Prices in €/MWh"]),
+        *((title, 0.0005) for title in ["Values in W", "Average power W"]),
+        ("Monthly report (kW)", 0.5),
+    ],
+)
+def test_a_title_gives_a_unit_only_where_it_means_one(title, first):
+    assert read(f"{title}\n" + two_rows("consumption", 1, 2)).values[0] == first
+
+
+def test_flats_ratings_and_codes_are_no_units():
+    for column, text in ("unit", "2W"), ("category", "Small < 10 kW"):
+        assert read(two_rows(f"consumption,{column}", f"1,{text}", f"2,{text}")).values == [1, 2]
+    wide = read(table("time,MW-002,WH4", ["2024-01-13 00:00,1,1", "2024-01-13 00:30,2,2"]))
+    assert [list(kwh.values()) for kwh in wide.users.values()] == [[1, 2], [1, 2]]
+
+
+def test_a_note_names_whoever_a_word_kept_out():
+    long = two_rows("kwh,category", "1,Home", "2,Home") + "b,2024-01-13 00:00,1,Gas station\n"
+    wide = table(
+        "time,Flat 1 (kWh),Flat 2 (kWh),Max Muller (kWh)", ["2024-01-13 00:00,1,1,1", "2024-01-13 00:30,2,2,2"]
+    )
+    assert "such as 'b'" in read(long).found.notes[0]
+    assert "such as 'Max Muller (kWh)'" in read(wide).found.notes[0]
 
 
 def test_gas_by_a_column_a_title_or_a_name():
