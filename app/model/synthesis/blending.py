@@ -1,14 +1,18 @@
 """Habits for households that do not exist. `population` blends them; this makes each, and their fleet, add up."""
 
+import math
+
 import numpy as np
 
 from app.arrays import Floats, Ints
+from app.errors import InvalidInput
 from app.model.population import Layout, invent
 from app.model.synthesis.giants import averaged, count_giants, with_fitting_profile
 from app.model.synthesis.habits import SMALLEST_SCALE, Habits
 from app.model.synthesis.peak_days import with_peak_days
 
 _MOST_SCALING = 1.25  # a few households may differ from the mean by more, as a few real ones would
+_MOST_MISSED = 0.1  # of the mean scale
 
 
 def blend(members: list[Habits], drivers: Floats, count: int, seed: int) -> list[Habits]:
@@ -16,13 +20,13 @@ def blend(members: list[Habits], drivers: Floats, count: int, seed: int) -> list
     members = sorted(members, key=lambda own: -own.scale)
     columns = Habits.unpack(np.arange(len(members[0].pack()), dtype=float), len(members[0].profile))  # their numbers
     real, giants = _in_kwh(members, drivers), count_giants(members)
-    new_giants = round(count * giants / len(members))
+    new_giants = min(math.ceil(count * giants / len(members)), count - 1)
 
     blends = invent(real[giants:], int(columns.scale), count - new_giants, seed, _layout(columns))
     _match_sizes_to_spectra(blends, columns)
     _match_timing(real[giants:], blends, columns)
     if new_giants:
-        large = _in_kwh(averaged(members[:giants], new_giants, seed), drivers)
+        large = _in_kwh(averaged(members[:giants], drivers, new_giants, count / len(members), seed), drivers)
         _match_timing(real[:giants], large, columns)
         blends = np.vstack([large, blends])
 
@@ -44,6 +48,12 @@ def with_energy_of(members: list[Habits], households: list[Habits], drivers: Flo
     excess = (np.average(means, 0, scales) + overshoot - wanted / scales.mean()) * (1 - 1 / len(households))
     # Scaling helps only so far as a household's imports and exports do not cancel.
     factors = np.exp(-excess * means / (np.average(means**2, 0, scales) + 0.02)).clip(1 / _MOST_SCALING, _MOST_SCALING)
+    missed = abs(np.mean(scales * factors * (means + overshoot)) - wanted) / np.mean([own.scale for own in members])
+    if missed > _MOST_MISSED and len(households) >= len(members):
+        raise InvalidInput(
+            f"New households would miss these customers' energy by {missed:.0%}, as happens when one or two use most "
+            "of it and the others are few. Filter those out, or upload more customers."
+        )
     return [own._replace(scale=scale) for own, scale in zip(households, scales * factors, strict=True)]
 
 

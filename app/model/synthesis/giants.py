@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from app.arrays import Floats
 from app.model.population import SMALLEST_CIRCLE
 from app.model.synthesis.habits import Habits
-from app.model.synthesis.spectrum import squash
+from app.model.synthesis.spectrum import Spectrum, squash
 
 _TIMES_THE_MEAN, _SHARE_OF_ENERGY = 2.5, 1 / 3  # what each giant uses, and what they all do
 _FEWEST = 6
@@ -28,19 +28,27 @@ def count_giants(members: list[Habits]) -> int:
     return count if count >= _FEWEST and large.sum() > _SHARE_OF_ENERGY * sizes.sum() else 0
 
 
-def averaged(giants: list[Habits], count: int, seed: int) -> list[Habits]:
-    """From giants in descending order of size. However few are asked for, they spread over those sizes."""
+def averaged(giants: list[Habits], drivers: Floats, count: int, copies: float, seed: int) -> list[Habits]:
+    """From giants in descending order of size, `count` that use `copies` times their energy."""
     random, sizes = np.random.default_rng(seed % 2**64), np.array([own.scale for own in giants])
     ranks = ((np.arange(count) + random.random()) * len(giants) / count).astype(int)
-    nearness = gaussian_filter1d(np.eye(len(giants)), _BLUR)[ranks]
+    nearness = gaussian_filter1d(np.eye(len(giants)), _BLUR)[ranks] + 1e-9
     shares = nearness * sizes.clip(max=sizes[_EQUALS - 1]) * random.uniform(0.7, 1.3, nearness.shape)
     rows = shares @ np.array([own.pack() for own in giants]) / shares.sum(1, keepdims=True)
+    energies = nearness * sizes * copies / nearness.sum(0)  # [count, G]: each giant's, all dealt out
+    means = energies @ [own.routine.typical_mean(drivers) for own in giants] / energies.sum(1)
+
+    # A trace of a street light's zeros, or of a solar home's export, would come out as whole nights of them.
+    zeros = float(np.quantile([own.spectrum.zero_share for own in giants], 0.5, weights=sizes, method="inverted_cdf"))
+    lowest = np.average([min(own.spectrum.knots[0], 0) for own in giants], weights=sizes)
     averages = (Habits.unpack(row, len(giants[0].profile)) for row in rows)
-    # Zeros come in runs, so a street light's share of them would switch an average shop off for whole nights.
-    zeros = float(np.median([own.spectrum.zero_share for own in giants]))
     return [
-        own._replace(scale=size, spectrum=own.spectrum._replace(zero_share=zeros))
-        for own, size in zip(averages, nearness @ sizes, strict=True)
+        own._replace(
+            scale=size,
+            spectrum=Spectrum(own.spectrum.knots.clip(lowest), zeros),
+            routine=own.routine.with_mean(mean, drivers),
+        )
+        for own, size, mean in zip(averages, energies.sum(1), means, strict=True)
     ]
 
 

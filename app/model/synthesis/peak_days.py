@@ -14,6 +14,7 @@ from app.model.synthesis.drivers import ridge
 from app.model.synthesis.habits import SMALLEST_SCALE, Habits
 
 _ROUNDS, _PENALTY = 4, 10.0  # of Gauss-Newton, and what damps each
+_LONGEST_STEP = 0.5  # or sharers who use nothing would chase the shortfall without end
 
 
 def with_peak_days(households: list[Habits], real: list[Habits], drivers: Floats) -> list[Habits]:
@@ -29,7 +30,8 @@ def with_peak_days(households: list[Habits], real: list[Habits], drivers: Floats
         # A level is about a logarithm, so a move changes each day's load in proportion, less what keeps the energy.
         loads = np.abs(of_sharers[0]) * users_each + SMALLEST_SCALE
         effects = loads[:, None] * (drivers - np.average(drivers, 0, loads))
-        move += ridge(effects / loads.mean(), shortfall / loads.mean(), _PENALTY)[1:] * (1 - 1 / len(households))
+        step = ridge(effects / loads.mean(), shortfall / loads.mean(), _PENALTY)[1:].clip(-_LONGEST_STEP, _LONGEST_STEP)
+        move += step * (1 - 1 / len(households))
         moved = [_moved(own, move, drivers) for own in sharers]
     changed = dict(zip(largest, moved, strict=True))
     return [changed.get(index, own) for index, own in enumerate(households)]

@@ -6,6 +6,7 @@ import pytest
 import safetensors.numpy
 from scipy.signal import lfilter
 
+from app.errors import InvalidInput
 from app.evaluation.fidelity import day_to_day, energy_error, midnight_step
 from app.evaluation.histories import histories_of
 from app.evaluation.households import readings_of
@@ -111,6 +112,16 @@ def test_new_households_keep_the_load_of_a_few_large_shops_among_homes(generator
     assert load.mean() == pytest.approx(real.mean(), rel=0.02)
     assert np.quantile(load, 0.995) == pytest.approx(np.quantile(real, 0.995), rel=0.1)
     assert np.abs((load - real).mean(0)).mean() < 0.04 * real.mean()
+
+
+def test_one_shop_among_dead_meters_is_shared_out_or_refused(generator, readings):
+    kwh = np.zeros((30, *readings.kwh.shape[1:]), np.float32)
+    kwh[0] = readings.kwh[SHOP]
+    traits = generator.habits(Readings(kwh, readings.dates))
+    (made,) = readings_of(generator, traits, 2, readings.dates, 0)
+    assert made.mean() == pytest.approx(np.nanmean(kwh[0]) / 30, rel=0.1)
+    with pytest.raises(InvalidInput, match="miss these customers' energy"):
+        generator.invent(traits[:22], 22, 0)
 
 
 def test_new_households_share_the_peak_days_of_one_large_customer():
