@@ -13,11 +13,11 @@ from app.model.context.analogues import find_analogues
 from app.model.context.factors import Factors
 from app.model.context.habits import find_habits
 from app.model.context.inputs import Inputs
-from app.model.context.kernels import faded
 from app.model.context.like_days import COUNT, SIDE, LikeDays
 from app.model.context.marginals import Marginals, knot_scores
 from app.model.context.practice import Practice
 from app.model.context.slabs import EDGES, slab_means
+from app.model.context.sums import faded
 from app.model.interface import Dates, Readings
 
 
