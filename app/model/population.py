@@ -58,7 +58,7 @@ def invent(traits: Floats, size_column: int, count: int, seed: int, layout: Layo
     if users < SMALLEST_CIRCLE:
         raise InvalidInput(
             f"New households are blended from at least {SMALLEST_CIRCLE} real customers, so that none is one of them "
-            f"in disguise, and there are {users}. Upload more customers, or widen the filter."
+            f"in disguise, and there are {users} who use energy. Upload more customers, or widen the filter."
         )
     random = np.random.default_rng(seed % 2**64)
     layout = layout or Layout(np.split(np.arange(columns), range(_RUN, columns, _RUN)))

@@ -12,6 +12,7 @@ from app.model.synthesis.spectrum import squash
 
 BINS = 64
 _CELLS = 4 * BINS  # of the table that turns a position into a value while a day is being drawn
+_RAREST_EXPORT = 0.002  # of an hour's readings
 
 
 class Briefs(NamedTuple):
@@ -24,6 +25,7 @@ class Briefs(NamedTuple):
     clock: Tensor  # [U, T, 5] see `_clock`
     table: Tensor  # [U, _CELLS, 2] relative values at evenly spaced positions, and the same squashed
     leanings: Tensor  # [U, BINS + 3, BINS] each bin's likeness to every other, its level, share of zeros and value
+    lowest_bin: Tensor  # [U, T] that each slot may draw
 
     @classmethod
     def of(cls, habits: Habits, means: Floats, tomorrows: Floats, drivers: Floats) -> Self:
@@ -43,6 +45,7 @@ class Briefs(NamedTuple):
             _clock(habits)[None],
             np.column_stack([table, squash(table)])[None],
             np.vstack([likeness, bins, 3 * zeros, values.clip(-30, 30) / 4])[None],
+            _lowest_bins(habits)[None],
         )
         user = torch.zeros(len(means), dtype=torch.long)
         return cls(user, *(torch.from_numpy(part.astype(np.float32)) for part in parts))
@@ -72,6 +75,13 @@ class Briefs(NamedTuple):
 
     def _cells(self, positions: Tensor) -> Tensor:
         return ((positions * _CELLS).clamp_(0, _CELLS - 1).long() + self.user[:, None] * _CELLS) * 2
+
+
+def _lowest_bins(habits: Habits) -> Floats:
+    """[T]: the network only leans towards a slot's usual readings, and would let panels export by night."""
+    barred = habits.exporting < _RAREST_EXPORT if len(habits.exporting) else np.zeros(24, bool)
+    below_zero = np.count_nonzero(habits.spectrum.values(np.arange(BINS - 1) / BINS) < 0)
+    return np.repeat(barred * below_zero, len(habits.profile) // 24)
 
 
 def _clock(habits: Habits) -> Floats:

@@ -92,7 +92,7 @@ class Generator:
                 own = Habits.of(kwh, drivers)
                 # In a fleet of very different sizes, even a trace of the median scale would swamp a small meter's.
                 prior, doubt = usual._replace(scale=own.scale, step=own.step).pack(), np.exp(-days / 3)
-                row[:] = doubt * prior + (1 - doubt) * own.pack().astype(np.float64)
+                row[:] = doubt * prior + (1 - doubt) * own.pack()[: len(prior)].astype(np.float64)
         return packed
 
     def invent(self, traits: Floats, count: int, seed: int) -> Floats:

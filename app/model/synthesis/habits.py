@@ -11,7 +11,7 @@ from app.model.synthesis.energy import ROUTINE_SIZES, Routine
 from app.model.synthesis.spectrum import KNOTS, Spectrum, squash
 
 SMALLEST_SCALE = 1e-4  # kWh
-_FEWEST_DAYS = 14  # to call one of them absurd
+_FEWEST_DAYS, _FEWEST_VALUES = 14, 20  # to call one of them absurd
 _LAGS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
 _STEP_SIZES = (0.004, 0.03, 0.1, 0.3, 1.0)  # between squashed readings
 _SHAPE_PENALTIES = np.array([1.0, 4, 4, 10, 10, 10, 10])
@@ -29,6 +29,7 @@ class Habits(NamedTuple):
     mean_day: Floats  # [T] each slot's mean reading
     peak_hours: Floats  # [24] the share of days that peak in each hour
     rhythm: Floats  # [_RHYTHM] how readings follow each other: cycles, and the sizes of steps
+    exporting: Floats  # [24] the share of readings below zero in each hour; empty in a version of format 1
 
     @classmethod
     def of(cls, kwh: Floats, drivers: Floats) -> Self:
@@ -52,7 +53,8 @@ class Habits(NamedTuple):
         routine = Routine.of(values, drivers[days], days)
         peak_hours = np.bincount(values.argmax(1) * 24 // kwh.shape[1], minlength=24) / len(days)
         rhythm = _rhythm(values, positions, residuals)
-        return cls(scale, step, spectrum, routine, profile, shaping, spread, values.mean(0), peak_hours, rhythm)
+        mean_day, exporting = values.mean(0), by_hour((kwh < 0).sum(0)) / by_hour(np.isfinite(kwh).sum(0)).clip(1)
+        return cls(scale, step, spectrum, routine, profile, shaping, spread, mean_day, peak_hours, rhythm, exporting)
 
     def expected(self, levels: Floats, drivers: Floats) -> Floats:
         """[N, T]: the usual position of each slot, on days of these levels [N] and drivers."""
@@ -60,22 +62,25 @@ class Habits(NamedTuple):
 
     def pack(self) -> Floats:
         curves = self.profile, self.shaping, self.spread, self.mean_day, self.peak_hours
-        parts = self.scale, self.step, *self.spectrum, *self.routine, *curves, self.rhythm
+        parts = self.scale, self.step, *self.spectrum, *self.routine, *curves, self.rhythm, self.exporting
         return np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
 
     @classmethod
     def unpack(cls, packed: Floats, slots: int) -> Self:
         """Any row whose columns each lie within the fleet's range unpacks to valid habits, as new households need."""
-        ends = np.cumsum([1, 1, KNOTS, 1, *ROUTINE_SIZES, slots, 24 * len(_SHAPE_PENALTIES), 24, slots, 24])
-        scale, step, knots, zeros, *routine, profile, shaping, spread, mean_day, peaks, rhythm = np.split(packed, ends)
-        spectrum, shaping = Spectrum(np.sort(knots), float(zeros[0])), shaping.reshape(-1, 24)
-        return cls(scale[0], step[0], spectrum, Routine(*routine), profile, shaping, spread, mean_day, peaks, rhythm)
+        ends = np.cumsum([1, 1, KNOTS, 1, *ROUTINE_SIZES, slots, 24 * len(_SHAPE_PENALTIES), 24, slots, 24, _RHYTHM])
+        (scale,), (step,), knots, (zeros,), *rest = np.split(packed, ends)
+        routine, (profile, shaping, *others) = Routine(*rest[: len(ROUTINE_SIZES)]), rest[len(ROUTINE_SIZES) :]
+        return cls(
+            scale, step, Spectrum(np.sort(knots), float(zeros)), routine, profile, shaping.reshape(-1, 24), *others
+        )
 
 
 def without_absurdities(kwh: Floats) -> Floats:
     """Of [D, T], hides readings ten times past nearly all the others, and then days four times past nearly all."""
     sizes = np.abs(kwh)
-    absurd = sizes > 10 * _nearly_all(sizes, 1)
+    # A fault's marker may fill whole days, but it is only one of the values that a meter shows.
+    absurd = sizes > 10 * min(_nearly_all(sizes, 1), _nearly_all(np.unique(sizes), _FEWEST_VALUES))
     totals = np.where(sizes > 0, sizes * ~absurd, 0).sum(1, keepdims=True)
     return np.where(absurd | (totals > 4 * _nearly_all(totals, _FEWEST_DAYS)), np.nan, kwh)
 

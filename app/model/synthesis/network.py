@@ -113,6 +113,7 @@ class SlotNetwork(nn.Module):
         briefs, uniform = briefs.at(days), uniform[days, 1:]
         track = uniform.new_full((len(days), LAGS + self.slots), -1)
         used, extremes = uniform.new_zeros(len(days)), uniform.new_full((len(days), 2), -1)
+        bins = torch.arange(BINS, device=uniform.device)
         for in_evening in True, False:
             landing = track.gather(1, LAGS + cuts[:, None])[:, 0]
             track[:, :LAGS] = track[row_of[days - 1], -LAGS:]
@@ -120,6 +121,7 @@ class SlotNetwork(nn.Module):
                 own, slots = briefs.at(rows), torch.full_like(cuts[rows], slot)
                 recent = track[rows, slot : slot + LAGS]
                 logits = self(own, Progression(slots, cuts[rows], recent, used[rows], extremes[rows], landing[rows]))
+                logits.masked_fill_(bins < briefs.lowest_bin[own.user, slot, None], -torch.inf)
                 drawn = _position(logits, uniform[rows, slot, None])
                 values, drawn = own.values(drawn)[due, 0], drawn[due, 0]
                 track[rows][due, LAGS + slot] = drawn

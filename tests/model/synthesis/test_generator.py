@@ -114,8 +114,8 @@ def test_new_households_keep_the_load_of_a_few_large_shops_among_homes(generator
     assert np.abs((load - real).mean(0)).mean() < 0.04 * real.mean()
 
 
-def test_one_shop_among_dead_meters_is_shared_out_or_refused(generator, readings):
-    kwh = np.zeros((30, *readings.kwh.shape[1:]), np.float32)
+def test_one_shop_among_idle_meters_is_shared_out_or_refused(generator, readings):
+    kwh = np.full((30, *readings.kwh.shape[1:]), 0.001, np.float32)
     kwh[0] = readings.kwh[SHOP]
     traits = generator.habits(Readings(kwh, readings.dates))
     (made,) = readings_of(generator, traits, 2, readings.dates, 0)
@@ -143,3 +143,41 @@ def test_days_of_a_smooth_load_join_at_midnight(readings):
     # Unrelated days would step 2.6 times as far. Nor may the join have merely moved to another hour.
     assert midnight_step(made) == pytest.approx(midnight_step(smooth.kwh), rel=0.1)
     assert np.abs(np.diff(made)).mean((0, 1)).max() < 1.25 * np.abs(np.diff(smooth.kwh)).mean()
+
+
+def new_households(generator, kwh, dates):
+    traits = generator.habits(Readings(kwh, dates))
+    return np.concatenate(list(readings_of(generator, traits, len(kwh), dates, 0)))
+
+
+@pytest.fixture(scope="module")
+def street():
+    """24 homes, and then 6 with panels."""
+    homes, solar = (simulate(count, 28, kinds=[kind]).readings() for kind, count in (("home", 24), ("solar", 6)))
+    return Readings(np.concatenate([homes.kwh, solar.kwh]), homes.dates)
+
+
+def test_nobody_exports_at_an_hour_when_no_real_meter_did(generator, street):
+    dark = ~(street.kwh < 0).any((0, 1))
+    assert 6 < dark.sum() < 24
+    for made in (
+        new_households(generator, street.kwh, street.dates),
+        generate(generator, histories_for(generator, street), DAYS[:26]),
+    ):
+        assert made.min() < 0
+        assert made[..., dark].min() >= 0
+
+
+def test_vacant_meters_stay_vacant_and_raise_nobodys_peaks(generator, street):
+    homes = street.kwh[:24]
+    made = new_households(generator, np.concatenate([homes, 0 * homes[:10]]), street.dates)
+    assert np.count_nonzero(~made.any((1, 2))) == 10
+    assert made.max() < 1.6 * np.nanmax(homes)
+    with pytest.raises(InvalidInput, match="there are 12 who use energy"):
+        new_households(generator, np.concatenate([homes[:12], 0 * homes[:12]]), street.dates)
+
+
+def test_a_version_of_format_1_still_makes_new_households(generator, street):
+    older = replace(generator, prior=generator.prior[:-24])
+    kwh = np.concatenate([street.kwh, 0 * street.kwh[:2]])
+    assert new_households(older, kwh, street.dates).mean() == pytest.approx(np.nanmean(kwh), rel=0.15)

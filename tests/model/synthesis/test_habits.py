@@ -64,3 +64,9 @@ def test_smoothing_a_spectrum_keeps_its_range_and_energy_and_evens_its_gaps():
     assert rough.knots[0] <= smooth.knots[0] < smooth.knots[-1] <= rough.knots[-1]
     assert smooth.flows == pytest.approx(rough.flows, rel=0.01)
     assert np.diff(smooth.knots).std() < 0.6 * np.diff(rough.knots).std()
+
+
+def test_a_faults_marker_is_absurd_however_many_days_it_fills():
+    kwh = np.random.default_rng(0).uniform(0, 2, (49, 24))
+    kwh[10:15] = 9999
+    assert np.array_equal(np.isnan(without_absurdities(kwh)), kwh == 9999)
