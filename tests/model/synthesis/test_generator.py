@@ -115,7 +115,8 @@ def test_new_households_keep_the_load_of_a_few_large_shops_among_homes(generator
 
 
 def test_one_shop_among_idle_meters_is_shared_out_or_refused(generator, readings):
-    kwh = np.full((30, *readings.kwh.shape[1:]), 0.001, np.float32)
+    kwh = np.zeros((30, *readings.kwh.shape[1:]), np.float32)
+    kwh[..., :2] = 0.001
     kwh[0] = readings.kwh[SHOP]
     traits = generator.habits(Readings(kwh, readings.dates))
     (made,) = readings_of(generator, traits, 2, readings.dates, 0)
