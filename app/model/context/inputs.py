@@ -12,6 +12,7 @@ from app.arrays import Bools, Floats, Ints
 from app.model.context.drivers import drivers_of, effects, unlikeness
 from app.model.context.fleet import others_of
 from app.model.context.layers import Values
+from app.model.context.levels import without_stuck_days
 from app.model.context.like_days import LikeDays
 from app.model.context.likeness import likeness_of, mismatches
 from app.model.context.nearby import from_nearby
@@ -45,7 +46,8 @@ class Context:
     def __init__(self, histories: Histories, profiler: Profiler) -> None:
         self.traits = profiler.unpack(histories.traits)
         counted_as = self.traits if histories.counted_as is None else profiler.unpack(histories.counted_as)
-        self._kwh, self._dates = np.ascontiguousarray(histories.kwh, np.float32), histories.dates
+        kwh = without_stuck_days(histories.kwh, self.traits.habits.scale, self.traits.step)
+        self._kwh, self._dates = np.ascontiguousarray(kwh, np.float32), histories.dates
         self._typical_scale, self._like = profiler.typical_scale, LikeDays(self._kwh, self._dates)
         others = others_of(histories, counted_as, self.traits, profiler.factors.users)
         self._drivers = drivers_of(others, self.traits.habits, self._dates, self._like.kind)

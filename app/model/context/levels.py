@@ -8,6 +8,7 @@ KNEE = 0.3  # in units of the user's scale: where linear turns into logarithmic
 ZERO = 0.06  # every level closer to 0 than this is exactly 0 kWh, which lets a smooth distribution put mass there
 HIGHEST = 8.0  # some 400 times the user's scale
 ABSURD = 10.0  # times a high daily peak
+_STUCK_SCALES, _STUCK_STEPS = 2, 20  # a day of one value is a fault above both
 
 
 def to_level(kwh: Floats, scale: Floats) -> Floats:
@@ -44,3 +45,14 @@ def daily_peaks(kwh: Floats) -> Floats:
 def without_faults(kwh: Floats, limit: Floats) -> Floats:
     """[..., days, T] with NaN in place of readings past the limit [...]."""
     return np.where(np.abs(kwh) <= limit[..., None, None], kwh, np.nan)
+
+
+def without_stuck_days(kwh: Floats, scale: Floats, step: Floats) -> Floats:
+    """[U, D, T] with NaN on days of one high value, unless the user has many. `scale` and `step` are [U], in kWh."""
+    first = kwh[..., :1]
+    flat = (kwh == first).all(2, keepdims=True)
+    if not flat.any():
+        return kwh
+    rare = 4 * flat.sum(1, keepdims=True) < np.isfinite(first).sum(1, keepdims=True)
+    high = np.abs(first) > np.maximum(_STUCK_SCALES * scale, _STUCK_STEPS * step)[:, None, None]
+    return np.where(flat & rare & high, np.nan, kwh)

@@ -124,10 +124,14 @@ def test_an_absurd_reading_counts_as_missing(model, histories, absurd, day):
     np.testing.assert_allclose(fills[1].quantiles, fills[0].quantiles, rtol=0.02)
 
 
-@pytest.mark.parametrize("spoiled", [(49, slice(None)), (slice(42, 50), 9)], ids=["a whole day", "on eight days"])
-def test_a_faults_marker_counts_as_missing_however_often_it_comes(model, histories, spoiled):
+@pytest.mark.parametrize(
+    ("spoiled", "value"),
+    [((49, slice(1, None)), 9999), ((slice(42, 50), 9), 9999), (slice(47, 50), 3)],
+    ids=["a marker all day", "a marker on eight days", "a stuck meter"],
+)
+def test_a_repeated_fault_counts_as_missing(model, histories, spoiled, value):
     fills = []
-    for marker in np.nan, 9999:
+    for marker in np.nan, value:
         kwh = without(histories, HOME, 50).kwh[HOME]
         kwh[spoiled] = marker
         fills.append(model.fill(alone(model, histories, kwh), days_of(0, 50), [], 0).mean.sum())
