@@ -7,7 +7,7 @@ Its *slots* are the clock's 24 hours, which is what models see.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from enum import IntEnum
 from functools import cache, lru_cache
 from typing import Any, Self
@@ -260,9 +260,9 @@ def _zone_names() -> frozenset[str]:
 @lru_cache(64)
 def _day_starts(timezone: str) -> Ints:
     """Indexed by day, to past LATEST. A skipped midnight maps to the change itself, a repeated one to its first."""
-    zone = ZoneInfo(timezone)
-    midnights = (datetime.combine(to_date(day), time(), zone) for day in range(to_day(LATEST) + 800))
-    return np.array([midnight.timestamp() for midnight in midnights], np.int64)
+    midnights = np.arange(to_day(LATEST) + 800) * DAY_SECONDS  # on the clock
+    offsets = map(ZoneInfo(timezone).utcoffset, midnights.astype("M8[s]").tolist())
+    return midnights - np.array([offset.total_seconds() if offset else 0 for offset in offsets], np.int64)
 
 
 @lru_cache(256)
