@@ -132,12 +132,19 @@ def _quality_columns(plan: Plan, options: ReadOptions) -> dict[int, Role]:
     for column in header.columns(Role.KIND):
         coded = set(map(words.quality_in, header.samples[column].unique())) == {Quality.MEASURED, Quality.ESTIMATED}
         found.setdefault(column, Role.QUALITY if coded else Role.NOTES)
-    # Under any header but an id's, words like `Actual` and `Estimated` speak for themselves.
+    # Under any header but an id's, words like `Actual` and `Estimated` count.
     for column in set(range(len(header.names))) - {plan.user, *header.columns(Role.USER)}:
-        cells = header.samples[column].unique()
-        if len(cells) <= _FEW_WORDS and any(words.is_doubt(text) or words.is_assurance(text) for text in cells):
+        if _speaks_for_itself(header.samples[column].unique()):
             found.setdefault(column, Role.NOTES)
     return found
+
+
+def _speaks_for_itself(cells: pl.Series) -> bool:
+    """`Missing` alone does not, since a meter's own column may hold it."""
+    if len(cells) > _FEW_WORDS or cells.str.contains(r"^[\W\d]*\d[\W\d]*$").any():
+        return False
+    said = (text for text in cells if words.quality_in(text) != Quality.MISSING)
+    return any(words.is_doubt(text) or words.is_assurance(text) for text in said)
 
 
 def _find_values(plan: Plan, options: ReadOptions) -> None:

@@ -112,6 +112,11 @@ def test_a_doubt_counts_in_any_row(cells):
     assert read(two_rows("kwh,How", f"1,{cells[0]}", f"0,{cells[1]}")).estimates == ["2024-01-13T00:30+01:00"]
 
 
+def test_a_meters_own_missing_cells_say_nothing_of_its_neighbours():
+    got = read(table("time,m1,m2,m4", ["2024-01-13 00:00,1,Missing,Missing", "2024-01-13 00:30,2,3,Missing"]))
+    assert (got.found.readings, got.found.estimated) == (3, 0)
+
+
 @pytest.mark.parametrize("header", ["Usage,Rate per kWh", "Net kWh,Rate (c/kWh)", "value,annual_consumption_kwh"])
 def test_a_price_or_a_years_figure_is_no_reading(header):
     assert read(two_rows(header, "1,20", "2,20")).values == [1, 2]
