@@ -24,8 +24,6 @@ SHARERS = 10  # the largest households, which stand in for the largest customer 
 _COMMON_AXES, _PARTS_OF_A_DAY = 3, 4
 _RUN = 16  # neighbouring traits whose quirks are dealt out together, where nothing more is known of them
 _BLUR = 2.0  # ranks over which a trait's distribution is smoothed, since its gaps and clumps are particular members
-_HOURS_POOLED = 3  # over which the members' differences are smoothed, since where in a day they differ most is chance
-_BENDS, _WIGGLE = 3, 1 / 16  # polynomials that make a ramp's outline, and the share of it that a finer detail spans
 _DISTINCT = 0.78  # of the variance on the main axis that a cut must explain; in one normal cloud it explains 0.64
 # Times what chance gives on average, at which a detail starts to count, and at which it is kept whole.
 _CLEAR_LINK, _CLEAR_SHAPE = (1.5, 2.25), (4, 8)
@@ -37,7 +35,6 @@ class Layout(NamedTuple):
     parts: Sequence[Ints]  # whose quirks must agree with each other
     curves: Sequence[Ints] = ()  # that run once round the clock, with as many columns for each hour
     unbounded: Sequence[Ints] = ()  # those of the above that stay valid a little outside the members' range
-    ramps: Sequence[Ints] = ()  # those of the parts that rise smoothly from column to column, as quantiles do
 
     def groups(self, columns: int) -> Floats:
         """[G, F]: each trait's share in each group of quirks that is dealt out together."""
@@ -79,12 +76,10 @@ class _Circle:
         scores = _centred(ndtri((rankdata(traits, axis=0) - 0.5) / len(traits)))
         axes = np.column_stack([scores[:, size_column], _main_axes(scores, _COMMON_AXES)])
         self.common = axes @ np.linalg.lstsq(axes, scores)[0]
-        self.quirks, self.groups, self.layout = scores - self.common, layout.groups(scores.shape[1]), layout
-        timing = _timing(scores[:, layout.curves[0]]) if layout.curves else scores[:, :0]
+        self.quirks, self.groups, self.curves = scores - self.common, layout.groups(scores.shape[1]), layout.curves
+        timing = _timing(scores[:, self.curves[0]]) if self.curves else scores[:, :0]
         # Members whose timing says nothing of their other traits are of one kind, and differ only by chance.
         self.chance = float(np.interp(_link(timing, scores[:, layout.parts[0]]), _CLEAR_LINK, (1, 0)))
-        if layout.curves:  # unless they clearly differ most at certain hours, as shops do when they open
-            self.chance *= float(np.interp(_unevenness(traits[:, layout.curves[0]]), _CLEAR_SHAPE, (1, 0)))
         self.values = _distributions(traits, size_column, layout, self.chance)
         angles = 2 * np.pi * np.outer(*2 * [np.arange(len(traits))]) / len(traits)
         self.hartley = np.cos(angles) + np.sin(angles)  # orthogonal at any size, with no entry above √2
@@ -94,7 +89,6 @@ class _Circle:
         count = len(self.common)
         scores = self.common + sum(random.permutation(self.quirks) * np.sqrt(shares) for shares in self.groups)
         self._loosen_timing(scores, random)
-        self._loosen_ramps(scores, random)
         # The first row is constant, and would mix nothing, so a shuffled copy of the second stands in for it.
         mixing = np.vstack([random.permutation(self.hartley[1]), random.permutation(self.hartley[1:], axis=1)])
         places = (mixing @ scores).argsort(0).argsort(0)
@@ -109,22 +103,10 @@ class _Circle:
         So far as it is, each takes another's timing, turned round the clock.
         """
         others, hours = random.permutation(len(scores))[:, None], random.integers(24, size=(len(scores), 1))
-        for curve in self.layout.curves:
+        for curve in self.curves:
             own = _timing(scores[:, curve])
             turned = own[others, (np.arange(len(curve)) + hours * len(curve) // 24) % len(curve)]
-            scores[:, curve] += self._exchange(own, turned)
-
-    def _loosen_ramps(self, scores: Floats, random: np.random.Generator) -> None:
-        """In place. The same holds of a ramp's wiggles about its outline, which give way to random ones as large."""
-        for ramp in self.layout.ramps:
-            outlines = np.linalg.qr(np.vander(np.linspace(-1, 1, len(ramp)), _BENDS))[0]
-            noise = gaussian_filter1d(random.normal(size=(len(scores), len(ramp))), _WIGGLE * len(ramp))
-            own, fresh = (values - values @ outlines @ outlines.T for values in (scores[:, ramp], noise))
-            scores[:, ramp] += self._exchange(own, fresh * own.std() / fresh.std())
-
-    def _exchange(self, own: Floats, other: Floats) -> Floats:
-        """What to add to swap `own` for `other`, so far as members differ by chance, and keep the variance."""
-        return ((1 - self.chance) ** 0.5 - 1) * own + self.chance**0.5 * _centred(other)
+            scores[:, curve] += ((1 - self.chance) ** 0.5 - 1) * own + self.chance**0.5 * _centred(turned)
 
 
 def _centred(values: Floats) -> Floats:
@@ -142,21 +124,10 @@ def _link(first: Floats, second: Floats) -> float:
     return np.square(first.T @ second).sum() / (by_chance + 1e-9)
 
 
-def _unevenness(curves: Floats) -> float:
-    """Of [U, C]: how far each column's spread is from its neighbours', over what chance gives."""
-    spreads = curves.std(0) + 1e-9
-    return 2 * len(curves) * np.square(np.log(spreads / _pooled(spreads))).mean()
-
-
-def _pooled(curves: Floats) -> Floats:
-    return gaussian_filter1d(curves, curves.shape[-1] * _HOURS_POOLED / 24, mode="wrap")
-
-
 def _distributions(traits: Floats, size_column: int, layout: Layout, chance: float) -> Floats:
     """[U, F]: ascending values for each trait to take.
 
-    So far as members differ by `chance`, unbounded traits follow a log-normal, unless they clearly have another shape,
-    and those in a curve are spread as their neighbours are.
+    So far as members differ by `chance`, unbounded traits follow a log-normal, unless they clearly have another shape.
     """
     values = np.sort(traits, axis=0).astype(np.float64)
     # An extreme would point at one customer, so it gives way to the runner-up. Several share the size that is left.
@@ -169,9 +140,6 @@ def _distributions(traits: Floats, size_column: int, layout: Layout, chance: flo
         positive = columns[values[0, columns] > 0]
         fitted, misfit = _log_normal(values[:, positive])
         smooth[:, positive] += chance * np.interp(misfit, _CLEAR_SHAPE, (1, 0)) * (fitted - smooth[:, positive])
-        for curve in (curve for curve in layout.curves if np.isin(curve, columns).all()):
-            own = _centred(smooth[:, curve])
-            smooth[:, curve] += chance * (_pooled(own) - own)
     return smooth
 
 

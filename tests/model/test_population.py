@@ -72,22 +72,3 @@ def test_the_chance_gaps_between_similar_customers_do_not_show():
     moved[20:30] += 0.95 * (moved[20:30].mean() - moved[20:30])
     new, after = (np.sort(invent(own, 0, 39, 0, layout), 0) for own in (sizes, moved))
     np.testing.assert_allclose(after, new, rtol=0.01)
-
-
-@pytest.mark.parametrize(("at_opening", "kept"), [(1.5, False), (8, True)])
-def test_the_hour_at_which_members_differ_most_shows_only_if_it_is_clear(at_opening, kept):
-    traits = np.random.default_rng(0).normal(size=(39, 25))
-    traits *= np.where(np.arange(25) == 8, at_opening, 1) / traits.std(0)
-    spreads = invent(traits, 0, 390, 0, Layout([np.arange(1)], [np.arange(1, 25)], [np.arange(1, 25)])).std(0)
-    assert (spreads[8] > 1.2 * np.median(spreads)) == kept
-
-
-def test_the_fine_pattern_of_similar_members_ramps_does_not_show():
-    random = np.random.default_rng(0)
-    wiggle = np.sin(np.linspace(0, 16 * np.pi, 48))
-    ramps = np.arange(48) + random.normal(size=(39, 1)) + random.normal(0, 0.5, (39, 1)) * wiggle
-    traits = np.hstack([ramps, random.normal(size=(39, 24))])
-    layout = Layout([np.arange(48)], [np.arange(48, 72)])
-    kept, loosened = (invent(traits, 0, 390, 0, own) for own in (layout, layout._replace(ramps=layout.parts)))
-    assert (loosened[:, :48] @ wiggle).std() < 0.5 * (kept[:, :48] @ wiggle).std()
-    np.testing.assert_allclose(loosened.std(0), kept.std(0), rtol=0.05)

@@ -108,8 +108,7 @@ def _layout(columns: Habits) -> Layout:
     curves = columns.profile, *columns.shaping, columns.spread, columns.mean_day, columns.peak_hours
     curves += (columns.exporting,) * bool(len(columns.exporting))
     unbounded = _indices(columns.scale, columns.spectrum.knots, columns.profile, *columns.shaping)
-    parts, knots = [readings, _indices(*columns.routine)], _indices(columns.spectrum.knots)
-    return Layout(parts, [_indices(curve) for curve in curves], [unbounded], [knots])
+    return Layout([readings, _indices(*columns.routine)], [_indices(curve) for curve in curves], [unbounded])
 
 
 def _indices(*columns: Floats | float) -> Ints:
