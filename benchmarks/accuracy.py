@@ -119,6 +119,7 @@ def run(options: Namespace) -> None:
         imputer, days = model or RULES[name], len(gap_set.wanted.day)
         with timed() as embedding:  # which the service does once, in the training job
             histories = histories_of(gap_set.visible, gap_set.keys, model)
+        imputer.fill(histories, Wanted(*(part[:1] for part in gap_set.wanted)), LEVELS, 0)  # loads the kernels
         with timed() as seconds:
             fills = gap_set.fills(imputer, histories)
         errors[name] = gap_set.measure(gap_set.tested, *fills)
