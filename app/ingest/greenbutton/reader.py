@@ -64,7 +64,7 @@ def _add(name: str, point: Entry, facts: dict[str, str], blocks: list[Entry], in
         raise InvalidInput(f"Line {line[usable.argmin()]:.0f} has no usable timePeriod or multiplier. Export it again.")
     user = into.number_user(re.sub("(?i)^urn:uuid:", "", point.fields.get("id", "")), int(line[0]))
     rules = into.follow(GreenButtonRules)
-    rules.remember(user, name, f"{channel.flow}, {duration[0] / 60:g} minutes")
+    rules.remember(user, name, f"{channel.flow}, {duration[0] / 60:g} minutes", facts)
     default = quality_of(facts.get("defaultQuality", "0"), market_rules.listed_qualities(options))
     value = export_signs.as_amounts(value, channel.flow == Flow.EXPORT, into)
     records = Records.of(

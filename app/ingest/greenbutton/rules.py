@@ -8,6 +8,7 @@ import polars as pl
 
 from app.arrays import Bools
 from app.days import Quality
+from app.errors import InvalidInput
 from app.ingest.channels import Channel
 from app.ingest.collector import Collector
 from app.ingest.market_rules import MarketRules
@@ -23,40 +24,68 @@ class GreenButtonRules(MarketRules):
     def __init__(self) -> None:
         self._meters: dict[int, dict[str, str]] = defaultdict(dict)  # by user and name, in words
         self._wholes: dict[int, int] = {}  # the channel that each phase or time of use is a part of
+        # By the channel of one phase in one time of use:
+        self._phases: dict[int, int] = {}
+        self._times_of_use: dict[int, int] = {}
+        self._stand_ins: dict[int, int] = {}  # the same with a phase's standing, for where its phase is not given
 
-    def remember(self, user: int, name: str, described: str) -> None:
-        self._meters[user].setdefault(name, described)
+    def remember(self, user: int, name: str, described: str, facts: dict[str, str]) -> None:
+        self._meters[user].setdefault(name, ", ".join(filter(None, (described, *_tags(facts)))))
 
     def number_channel(self, channel: Channel, facts: dict[str, str], into: Collector) -> int:
         """A phase or a time of use gets one of its own, unless `registers` has named its MeterReading."""
         whole = into.number_channel(channel)
-        part = whole if channel.register else into.number_channel(_part_of(channel, facts))
-        if part != whole:
-            self._wholes[part] = whole
-        return part
+        phase, tou = _tags(facts)
+        if channel.register or not (phase or tou):
+            return whole
+
+        def number(part: Channel) -> int:
+            self._wholes[numbered := into.number_channel(part)] = whole
+            return numbered
+
+        own = number(part := _part_of(channel, phase, tou))
+        if phase and tou:
+            self._phases[own] = number(by_phase := _part_of(channel, phase, ""))
+            self._times_of_use[own] = number(_part_of(channel, "", tou))
+            self._stand_ins[own] = number(replace(part, standing=by_phase.standing))
+        return own
 
     def reconciled(self, records: Records, into: Collector) -> Records:
         """Parts that share an interval add up, unless their total is given. Where none do, each is the whole."""
         if not self._wholes:
             return records
-        part, family = pl.col("part"), ("user", "whole")
-        frame = _frame_of(records).with_columns(part=records.channel).with_columns(whole=part.replace(self._wholes))
-        # Files that overlap may give one reading with a tag and without, which makes it no less the whole.
-        repeat = (part == pl.col("whole")).any() & (pl.col("value").n_unique() == 1) & (pl.col("end").n_unique() == 1)
-        stamps = frame.group_by(*family, "start").agg(shared=part.n_unique() > 1 + repeat)
-        frame = frame.join(stamps.group_by(family).agg(pl.col("shared").any()), on=family, maintain_order="left")
-        channel = frame.select(pl.when("shared").then("part").otherwise("whole")).to_series()
+        given = _frame_of(records).with_columns(part=records.channel)
+        frame = _merged(_merged(given, self._phases), self._wholes)
+        self._require_every_time_of_use(given, frame, into)
+        part, phase = pl.col("part"), pl.col("part").replace(self._phases)
+        has_phase = (part == phase).any().over("user", phase)
+        channel = frame.select(pl.when(has_phase).then(part).otherwise(part.replace(self._stand_ins))).to_series()
         return replace(records, channel=channel.to_numpy(writable=True))
 
+    def _require_every_time_of_use(self, given: pl.DataFrame, merged: pl.DataFrame, into: Collector) -> None:
+        """Times of use outrank phases, so one that is given only by phase would be left out of their sum."""
+        channels, held = list(into.channels), set(merged.select("user", "part").unique().iter_rows())
+        by_tou = {(user, self._wholes[part]) for user, part in held if channels[part].tariff} - held
+        for user, part in given.select("user", "part").unique(maintain_order=True).iter_rows():
+            tou = self._times_of_use.get(part)
+            if tou is not None and (user, self._wholes[part]) in by_tou and (user, tou) not in held:
+                raise InvalidInput(
+                    "Some times of use are given whole, and others only by phase. "
+                    f"Their UsagePoint has {self._listed(user)}. Name those to add up with `registers`."
+                )
+
     def narrowed(self, records: Records, chosen: Bools, into: Collector) -> Records:
-        """Where only channels that are left out give a flow, the other flow must not pass for the net of the two."""
+        """Where only channels that are left out give a flow or a phase, the others must not pass for the whole."""
         flows = pl.Series([channel.flow.value for channel in into.channels], dtype=pl.Categorical)
-        frame = _frame_of(records).with_columns(flow=flows[records.channel], chosen=chosen).with_row_index()
+        phases = pl.Series(records.channel).replace(self._phases)
+        frame = _frame_of(records).with_columns(flow=flows[records.channel], phase=phases, chosen=chosen)
+        frame = frame.with_row_index()
         start, end = pl.col("start"), pl.col("end")
-        given = frame.filter(pl.col("chosen") | (pl.col("value").fill_nan(0) != 0)).group_by("user", "flow")
-        before = given.agg(since=start.min(), until=start.filter("chosen").min())
-        after = given.agg(since=end.filter("chosen").max(), until=end.max())
-        unread = pl.concat([before, after]).filter(pl.col("since") < pl.col("until"))
+        given = frame.filter(pl.col("chosen") | (pl.col("value").fill_nan(0) != 0))
+        before = {"since": start.min(), "until": start.filter("chosen").min()}
+        after = {"since": end.filter("chosen").max(), "until": end.max()}
+        ends = [given.group_by("user", by).agg(**side).drop(by) for by in ("flow", "phase") for side in (before, after)]
+        unread = pl.concat(ends).filter(pl.col("since") < pl.col("until"))
         if len(unread):
             into.note(
                 "Some times are given only by channels that were left out, and are missing. "
@@ -72,11 +101,27 @@ class GreenButtonRules(MarketRules):
         meters = self._meters[int(pair.user[0])]
         if len(meters) == 1:
             return f"{clash}, in one MeterReading. Remove the wrong one, or export the readings again."
-        held = ", ".join(f"{name} ({meters[name]})" for name in list(meters)[:12])
+        held = self._listed(int(pair.user[0]))
         return (
             f"{clash}. Their UsagePoint has {held}. If they are in different ones, name those to add up with "
             f"`registers`, such as `registers={next(iter(meters))}`. Otherwise remove the wrong one."
         )
+
+    def _listed(self, user: int) -> str:
+        return ", ".join(f"{name} ({described})" for name, described in list(self._meters[user].items())[:12])
+
+
+def _merged(frame: pl.DataFrame, wholes: dict[int, int]) -> pl.DataFrame:
+    """Each `part` becomes its whole, unless it shares an interval with another of that whole."""
+    if not wholes:
+        return frame
+    part, family = pl.col("part"), ("user", "whole")
+    frame = frame.with_columns(whole=part.replace(wholes))
+    # Files that overlap may give one reading with a tag and without, which makes it no less the whole.
+    repeat = (part == pl.col("whole")).any() & (pl.col("value").n_unique() == 1) & (pl.col("end").n_unique() == 1)
+    stamps = frame.group_by(*family, "start").agg(shared=part.n_unique() > 1 + repeat)
+    frame = frame.join(stamps.group_by(family).agg(pl.col("shared").any()), on=family, maintain_order="left")
+    return frame.with_columns(part=pl.when("shared").then("part").otherwise("whole")).drop("whole", "shared")
 
 
 def _frame_of(records: Records) -> pl.DataFrame:
@@ -84,10 +129,13 @@ def _frame_of(records: Records) -> pl.DataFrame:
     return pl.DataFrame({"user": records.user, "start": records.stamp, "end": end, "value": records.value})
 
 
-def _part_of(whole: Channel, facts: dict[str, str]) -> Channel:
-    """The `whole` itself, if its ReadingType's `facts` name no phase and no time of use."""
-    phase = f"phase {_PHASES[code]}" if (code := facts.get("phase", "")) in _PHASES else ""
-    tou = f"tou {code}" if (code := facts.get("tou", "0")) != "0" else ""
+def _tags(facts: dict[str, str]) -> tuple[str, str]:
+    """The phase and the time of use that a ReadingType names. Either may be empty."""
+    phase, tou = _PHASES.get(facts.get("phase", "")), facts.get("tou", "0")
+    return f"phase {phase}" if phase else "", f"tou {tou}" if tou != "0" else ""
+
+
+def _part_of(whole: Channel, phase: str, tou: str) -> Channel:
     return replace(
         whole,
         name=", ".join(filter(None, (whole.name, phase, tou))),
