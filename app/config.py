@@ -1,10 +1,14 @@
 """Settings, read from LOADLOOM_* variables."""
 
+import re
 from pathlib import Path
 from urllib.parse import quote
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+_ORIGIN = re.compile(r"\*|null|[a-z][a-z0-9+.-]*://[^/*]+")
+_NEVER_SENT = re.compile(r"https?:.*[A-Z].*|http:.*:80|https:.*:443")
 
 
 class Settings(BaseSettings):
@@ -25,6 +29,18 @@ class Settings(BaseSettings):
     keep_versions: int = Field(10, ge=1)
     keep_downloads_days: float = Field(7, gt=0)
     keep_jobs_days: float = Field(90, gt=0)
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _as_browsers_send_them(cls, origins: str) -> str:
+        """Any other spelling would match no page, and the browser does not say why."""
+        for origin in origins.replace(",", " ").split():
+            if not _ORIGIN.fullmatch(origin) or _NEVER_SENT.fullmatch(origin):
+                raise ValueError(
+                    f"No browser sends the origin {origin!r}. Write it like https://portal.example.com: "
+                    "in lower case, with no final slash, path, wildcard or default port"
+                )
+        return origins
 
     @property
     def database(self) -> str:

@@ -109,7 +109,9 @@ def _settings(data_dir: Path | None) -> "Settings":
         return Settings()
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InvalidInput(f"LOADLOOM_{str(fault['loc'][0]).upper()}: {fault['msg']}.") from error
+        raise InvalidInput(
+            f"LOADLOOM_{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}."
+        ) from error
 
 
 def _run_api(settings: "Settings", host: str, port: int, processes: int) -> None:
