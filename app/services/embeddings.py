@@ -68,16 +68,23 @@ def concentrations(tx: Transaction, selection: Selection, loaded: Loaded) -> tup
     return found, inputs.sources
 
 
-def nearest(tx: Transaction, user: User, own: Floats, loaded: Loaded, count: int) -> list[tuple[str, float]]:
-    """By the Hellinger distance between mean topic weights, among the users who had readings at training."""
-    others = Embedding.version == loaded.version, Embedding.count > 0, User.pk != user.pk
-    query = select(User.user_id, Embedding.traits).join(User).where(*others)
-    best: list[tuple[float, str]] = []
+def nearest(tx: Transaction, selection: Selection, own: Floats, loaded: Loaded, count: int) -> list[tuple[str, float]]:
+    """By the Hellinger distance between mean topic weights, among the users who had readings at training.
+
+    Rare kinds of meter share a topic, and so tie. The nearest in size then come first.
+    """
+    others = Embedding.version == loaded.version, Embedding.count > 0, User.pk != selection.users[0].pk
+    query = select(User.user_id, Embedding.level, Embedding.traits).join(User).where(*others)
+    _, own_level = summary(selection.known.kwh[None])
+    best: list[tuple[float, float, str]] = []
     for rows in tx.session.execute(query, execution_options={"yield_per": 5_000}).partitions():
-        theirs = loaded.model.embedding(unpack([traits for _, traits in rows], "<f4"))
+        user_ids, levels, traits = zip(*rows, strict=True)
+        theirs = loaded.model.embedding(unpack(traits, "<f4"))
         distances = np.linalg.norm(_root_weights(theirs) - _root_weights(own), axis=1) / np.sqrt(2)
-        best = sorted([*best, *zip(distances.tolist(), (user_id for user_id, _ in rows), strict=True)])[:count]
-    return [(user_id, distance) for distance, user_id in best]
+        distances = distances.round(6)  # beyond that is float32's noise, which would decide ties
+        keys = zip(distances.tolist(), np.abs(levels - own_level).tolist(), user_ids, strict=True)
+        best = sorted([*best, *keys])[:count]
+    return [(user_id, distance) for distance, _, user_id in best]
 
 
 def _embedded(tx: Transaction, selection: Selection, loaded: Loaded) -> Iterator[_Row]:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from app.services import embeddings
 from tests.support.api import ok, refused
 from tests.support.readings import table
 
@@ -57,3 +58,11 @@ def test_similar_users_are_nearest_by_their_embeddings(trained, fleet):
     similar = ok(trained.get(f"/users/{HOME}/similar?limit=3"))["users"]
     assert [user["distance"] for user in similar] == pytest.approx(sorted(distances.values())[:3], abs=1e-5)
     assert all(user["distance"] == pytest.approx(distances[user["user_id"]], abs=1e-5) for user in similar)
+
+
+def test_similar_users_who_tie_come_by_likeness_of_size(trained, fleet, monkeypatch):
+    monkeypatch.setattr(embeddings, "_root_weights", lambda weights: 1e-9 * weights / weights.max())
+    sizes = dict(zip(fleet.ids, np.nanmean(np.abs(fleet.readings().kwh), (1, 2)), strict=True))
+    by_size = sorted(sizes, key=lambda user: abs(sizes[user] - sizes[HOME]))
+    similar = ok(trained.get(f"/users/{HOME}/similar"))["users"]
+    assert similar == [{"user_id": user, "distance": 0} for user in by_size[1:]]

@@ -51,6 +51,6 @@ def get_similar(caller: Caller, user_id: Name, options: Annotated[SimilarOptions
         selection = Selection.load(tx, [users.find(tx, user_id)])
         loaded = registry.choose(tx, selection.fleet, options.model)
         own, sources = embeddings.concentrations(tx, selection, loaded)
-        nearest = embeddings.nearest(tx, selection.users[0], own, loaded, options.limit)
+        nearest = embeddings.nearest(tx, selection, own, loaded, options.limit)
     similar = [SimilarUser(user_id=name, distance=distance) for name, distance in nearest]
     return SimilarUsers(**replies.user_facts(selection, loaded, sources), users=similar)
