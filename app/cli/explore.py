@@ -1,6 +1,8 @@
 """The commands of the explorer's loop."""
 
+import re
 from collections.abc import Iterable
+from datetime import date
 from typing import Annotated, Unpack
 
 import typer
@@ -14,11 +16,13 @@ from loadloom import options as o
 from loadloom.connection import Json
 
 PANEL = "Atypical days"
-Dates = Annotated[list[str], "Local dates, such as 2024-03-01."]
+Dates = Annotated[list[date], "Local dates, such as 2024-03-01."]
 
 
 def add_label(explorer: Explorer, name: str, dates: Dates, **subject: Unpack[o.Subject]) -> Json:
     """Label some days. A fleet's labels are also inputs to its next model."""
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", name):
+        raise typer.BadParameter(f"{name} is a date. Give the label's name before its dates.", param_hint="NAME")
     return explorer.label(name, dates, **subject)
 
 
@@ -62,7 +66,7 @@ def add_to(cli: typer.Typer) -> None:
 
 
 def _summary(finding: Json) -> Json:
-    shown = ("date", "distance", "rank", "outlier_score", "excess_kwh", "labels")
+    shown = ("date", "links", "distance", "rank", "outlier_score", "excess_kwh", "labels")
     explanations = [explanation["detail"] for explanation in finding["explanations"]]
     return {name: finding[name] for name in shown if name in finding} | {"explanations": explanations}
 

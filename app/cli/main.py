@@ -49,7 +49,10 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return build().main(arguments or ["--help"], prog_name="loadloom", standalone_mode=False) or 0
     except typer.TyperException as error:
-        message, code = f"{error.format_message().rstrip('.')}. See --help.", error.exit_code
+        message, code = (
+            f"{error.format_message().replace('Value error, ', '').rstrip('.')}. See --help.",
+            error.exit_code,
+        )
     except typer.Abort:
         message, code = "Nothing was changed. --yes goes ahead without asking.", 1
     except (loadloom.Error, LoadloomError) as error:

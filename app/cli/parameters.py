@@ -37,10 +37,10 @@ class Input:
     def parameter(self) -> Parameter:
         kind, about = self._kind_and_help()
         metavar = {Sequence: "A,B", Mapping: "NAME=VALUE"}.get(get_origin(kind))
-        if metavar:
+        if metavar or kind == list[date]:
             kind = list[str]
         elif kind not in (int, float, bool, Path) and get_origin(kind) not in (Literal, list):
-            kind, metavar = str, "DATE" if kind is date else None  # the service checks a date, and says what is wrong
+            kind, metavar = str, "DATE" if kind is date else None  # the service checks an option's date
         if not self.is_option:
             info = typer.Argument(help=about, metavar=self.name.upper(), show_default=False)
         else:
@@ -51,10 +51,21 @@ class Input:
         return Parameter(self.name, Parameter.KEYWORD_ONLY, default=self.default, annotation=Annotated[kind, info])
 
     def value_of(self, given: Any) -> Any:
-        origin = get_origin(self._kind_and_help()[0])
+        origin = get_origin(kind := self._kind_and_help()[0])
+        if kind == list[date]:
+            return [self._date(text) for listed in given for text in listed.split(",")]
+        if kind is date and not self.is_option:
+            return self._date(given)
         if origin is Sequence:
             return [item.strip() for listed in given for item in listed.split(",") if item]
         return dict(map(self._pair, given)) if origin is Mapping else given
+
+    def _date(self, text: str) -> date:
+        try:
+            return date.fromisoformat(text.strip())
+        except ValueError:
+            message = f"{text!r} is not a date. Write one like 2024-03-01."
+            raise typer.BadParameter(message, param_hint=self.name.upper()) from None
 
     def _pair(self, text: str) -> tuple[str, Any]:
         """The value is JSON where it reads as such, and otherwise text."""

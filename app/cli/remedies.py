@@ -8,6 +8,9 @@ from app.cli.parameters import Input
 from loadloom import Problem
 
 _COMMANDS = {
+    r"GET /models\?fleet=": "`loadloom models --fleet FLEET`",
+    r"GET /impute/\{user_id\}": "`loadloom impute USER`",
+    r"GET /labels\?user_id=": "`loadloom labels --user-id USER`",
     r"GET /(fleets|users|uploads|models|jobs|keys|labels)(?![\w/])": r"`loadloom \1`",
     r"GET /representations(?![\w/])": "`loadloom explore`",
     r"POST /fleets/\{fleet\}/train": "`loadloom train`",
@@ -35,4 +38,5 @@ def in_command_line_terms(inputs: Mapping[str, Input]) -> Iterator[None]:
                 detail = detail.replace(f"`{item.name}=true`", item.flag)
                 detail = detail.replace(f"`{item.name}=false`", item.negative_flag)
                 detail = re.sub(rf"`{item.name}=([^`]+)`", rf"{item.flag} \1", detail)
+        detail = re.sub(r"\b(?:body|query|path)\.(\w+)(?:\.\d+)?:", lambda field: f"{field[1].upper()}:", detail)
         raise Problem(problem.document | {"detail": detail}) from None

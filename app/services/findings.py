@@ -105,9 +105,13 @@ class Findings:
     def suggested(self, label: str, limit: int) -> list[Suggested]:
         labelled = np.isin(self.found.days, self.labelled.get(label, []))
         if not labelled.any():
-            raise NotFound(f"No day of this representation has the label {label!r}. Label at least one first.")
+            known = ", ".join(sorted({repr(name) for names in self.labels for name in names})[:12])
+            remedy = f"Choose one that it has, such as {known}, or label a day" if known else "Label at least one first"
+            raise NotFound(f"No day of this representation has the label {label!r}. {remedy}.")
         if LABEL + label in self.conditions:
-            raise InvalidInput(f"{label!r} is a condition here, so its days no longer lie together. Use another.")
+            raise InvalidInput(
+                f"{label!r} is a condition here, so its days no longer lie together. Use a representation without it."
+            )
         return [
             Suggested(**self._about(row), links=links, nearest=self._date(nearest), distance=distance)
             for row, links, nearest, distance in neighbours.suggestions(self.found.z, labelled)[:limit]

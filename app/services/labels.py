@@ -48,8 +48,12 @@ def add(tx: Transaction, subject: Subject, labels: Mapping[str, Collection[int]]
 def remove(tx: Transaction, subject: Subject, name: str, days: Collection[int] | None) -> int:
     """The fleet is locked. Without days, the label goes from all of them. Returns how many lost it."""
     if name not in own(tx, subject):
-        whose = f"Fleet {subject.fleet.name!r}" if subject.user is None else f"User {subject.user.user_id!r}"
-        raise NotFound(f"{whose} has no label {name!r} of its own. GET /labels lists them.")
+        whose, remedy = f"Fleet {subject.fleet.name!r}", "GET /labels lists them"
+        if subject.user is not None:
+            whose, remedy = f"User {subject.user.user_id!r}", "GET /labels?user_id= lists them"
+        if name in applying_to(tx, subject):
+            remedy = "It is the fleet's, so it can only be taken from the whole fleet"
+        raise NotFound(f"{whose} has no label {name!r} of its own. {remedy}.")
     statement = delete(Label).where(_of(subject), Label.name == name).returning(Label.day)
     removed = tx.session.scalars(statement if days is None else statement.where(Label.day.in_(days))).all()
     if removed:
@@ -72,7 +76,8 @@ def _check_name(name: str) -> None:
     try:
         TypeAdapter(Name).validate_python(name)
     except ValidationError as error:
-        raise InvalidInput(f"{name[:50]!r} cannot be a label. {error.errors()[0]['msg']}.") from error
+        remedy = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise InvalidInput(f"{name[:50]!r} cannot be a label. {remedy}.") from error
 
 
 def _touch(tx: Transaction, subject: Subject, days: Collection[int]) -> None:

@@ -88,6 +88,12 @@ def test_a_fill_meets_a_total(loadloom):
         ("models show three", 2, "VERSION"),
         ("impute", 2, "USER_ID"),
         ("imptue", 2, "impute"),
+        (f"impute {HOME} home-00001 -o out.nem12", 1, "Use `loadloom impute USER` for each"),
+        ("explore day 1 30/05/2024", 2, "'30/05/2024' is not a date"),
+        ("labels add away 2024-03-01,2024-02-30", 2, "'2024-02-30' is not a date"),
+        ("labels add 2024-03-01 2024-03-02", 2, "name before its dates"),
+        ("labels add a/b 2024-03-01", 1, "Error: NAME: Use text"),
+        (f"labels delete nope -y --user-id {HOME}", 1, "`loadloom labels --user-id USER` lists"),
         ("jobs --key wrong", 1, "refused the key"),
     ],
 )
@@ -163,7 +169,9 @@ def test_the_explorers_loop(loadloom, tutorial):
     assert len(loadloom(f"explore similar {found} {day} --limit 4").out.splitlines()) == 5
     assert "is_weekday" in loadloom(f"explore scores {found}").out
     assert day in loadloom(f"explore points {found}").out
-    assert day not in loadloom(f"explore suggest {found} odd").out
+    suggested = loadloom(f"explore suggest {found} odd").out
+    assert (day in suggested, "links" in suggested) == (False, True)
+    assert "such as 'odd'" in loadloom(f"explore suggest {found} od", code=1).err
 
     Path("labels.csv").write_text("date,label\n2024-02-03,away\n")
     subject = f"--user-id {tutorial.user}"
@@ -171,4 +179,5 @@ def test_the_explorers_loop(loadloom, tutorial):
     loadloom(f"labels add away 2024-02-01 2024-02-02 2024-02-04 {subject}")
     loadloom(f"labels remove away 2024-02-01 2024-02-04 {subject}")
     assert loadloom(f"labels {subject}").out.endswith("away  2024-02-02, 2024-02-03\n")
+    assert "It is the fleet's" in loadloom(f"labels remove odd {day} {subject}", code=1).err
     assert loadloom(f"labels delete away --yes {subject}").out == "removed  2\n"

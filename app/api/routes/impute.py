@@ -107,7 +107,7 @@ def impute_with_extras(
 def impute_several(caller: Caller, options: Options, request: Users) -> Response:
     """What `GET /impute/{user_id}` gives for each of these users, in one call."""
     if options.format == "nem12":
-        raise InvalidInput("NEM12 is written for one user at a time. Use GET /impute/{user_id}.")
+        raise InvalidInput("NEM12 is written for one user at a time. Use GET /impute/{user_id} for each.")
     with caller.reading() as tx:
         found = users.find_many(tx, request.user_ids)
         if len({user.fleet_pk for user in found}) > 1:
