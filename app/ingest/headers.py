@@ -90,13 +90,13 @@ class Header:
         return ", ".join(names[:12]) + ", …" * (len(names) > 12)
 
 
-def find_header(table: Table, stamp_names: list[str], example: str = "user_id,timestamp,kwh") -> Header:
+def find_header(table: Table, stamp_names: list[str]) -> Header:
     head = table.head
     row = 0 if table.exact and head else _header_row(head, {key(name) for name in stamp_names})
     if row is None:
         raise NoHeader(
-            f"No header was found in the first {HEAD_ROWS} rows. Upload a table with columns like `{example}`, "
-            "or name your own with `timestamp_column`."
+            f"No header was found in the first {HEAD_ROWS} rows. Upload a table with columns like "
+            "`user_id,timestamp,kwh`, or name your own with `timestamp_column`."
         )
     names, body = head[row], head[row + 1 :]
     if body and not table.exact and _is_unit_row(body[0]):

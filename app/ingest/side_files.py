@@ -14,7 +14,7 @@ from app.days import DAY_SECONDS, Calendar, zone_named
 from app.errors import InvalidInput
 from app.ingest import ids, limits
 from app.ingest.cells import numbers, refuse_first
-from app.ingest.headers import Header, find_header
+from app.ingest.headers import Header, NoHeader, find_header
 from app.ingest.options import DateOrder, ReadOptions, TableOptions
 from app.ingest.sources import refusing_damage, sources_in
 from app.ingest.split_stamps import with_whole_stamps
@@ -22,7 +22,7 @@ from app.ingest.table_times import TableTimes
 from app.ingest.tables import ROW, Table
 from app.ingest.temperature_column import temperature_column
 from app.ingest.timing import timing_of
-from app.ingest.words import spaced
+from app.ingest.words import Role, spaced
 
 _BRIDGED_SECONDS = 6 * 3600
 _MOST_LABELS = 100_000
@@ -58,6 +58,8 @@ def read_labels(path: Path, date_order: DateOrder | None = None) -> dict[str, li
 
 
 def _label_column(header: Header) -> int | None:
+    if header.columns(Role.END):
+        raise InvalidInput("The file gives ranges of dates. Give each day a row, under the header `date,label`.")
     return next((c for c, name in enumerate(header.names) if re.search(r"^\W*labels?\W*$", spaced(name))), None)
 
 
@@ -68,11 +70,14 @@ def _column(
     with TemporaryDirectory(dir=path.parent) as scratch, refusing_damage():
         sources = sources_in(path, Path(scratch))
         table = next((source for source in sources if isinstance(source, Table)), None)
-        header = table and find_header(table, [], example)
-        if not table or not header or (column := find(header)) is None:
-            raise InvalidInput(f"The file lacks a column. Upload a table with the header `{example}`.")
-        table, header = with_whole_stamps(table, header)
-        timing = timing_of(table, header, ReadOptions(file_timezone=options.file_timezone))
+        lacking = InvalidInput(f"The file lacks a column. Upload a table with the header `{example}`.")
+        try:
+            if not table or (column := find(header := find_header(table, []))) is None:
+                raise lacking
+            table, header = with_whole_stamps(table, header)
+            timing = timing_of(table, header, ReadOptions(file_timezone=options.file_timezone))
+        except NoHeader as error:  # its remedy is an option that only readings have
+            raise lacking from error
         read = TableTimes(table, header, timing, zone_named(timing.timezone or timezone).key, options)
         for chunk in table.chunks(header.row, sorted({column, *timing.columns})):
             chunk = chunk.filter(pl.col(str(column)).cast(pl.String).str.strip_chars() != "")

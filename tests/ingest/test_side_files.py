@@ -74,6 +74,17 @@ def test_labels(saved):
         read_labels(saved("date,label", ["03/04/2024,strike"]))
 
 
+@pytest.mark.parametrize("header", ["start,end,label", "From,To,Label", "date,end date,label"])
+def test_a_range_of_dates_is_not_taken_for_its_first_day(saved, header):
+    with pytest.raises(InvalidInput, match="ranges of dates"):
+        read_labels(saved(header, ["2024-01-13,2024-01-20,strike"]))
+
+
+def test_labels_without_dates_name_the_header_to_use(saved):
+    with pytest.raises(InvalidInput, match="the header `date,label`"):
+        read_labels(saved("name,label", ["soon,strike"]))
+
+
 @pytest.mark.parametrize(
     "columns", ["temp_min,temp_mean", "dew_point_temperature,air_temperature", "temp north,celsius", "temp_f,temp_c"]
 )
