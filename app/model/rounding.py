@@ -20,6 +20,7 @@ _FEWEST_READINGS, _MOST_READINGS = 12, 400
 # The rarer steps need several levels to show them. Else a steady load is one step, whose bin hides any change.
 _IS_COMMON = np.isin(_STEPS, 100 * np.array([1, 2, 3, 4, 5, 6, 8, 10, 20, 25, 50, 100, 200, 250, 500, 1000]))
 _FEWEST_LEVELS = 5
+_PRECISION = 2e-7  # of float32
 
 
 class Windows(NamedTuple):
@@ -36,10 +37,18 @@ def rounding_steps(kwh: Floats) -> Floats:
         if len(used) >= _FEWEST_READINGS:
             levels, counts = np.unique(used[:: 1 + len(used) // _MOST_READINGS], return_counts=True)
             multiples = levels[:, None].astype(np.float64) * _PARTS / _STEPS
-            kept = np.abs(multiples - multiples.round()) <= 2e-7 * np.abs(multiples)  # float32's precision
+            kept = np.abs(multiples - multiples.round()) <= _PRECISION * np.abs(multiples)
             shown = (np.average(kept, 0, counts) >= 0.97) & (_IS_COMMON | (kept.sum(0) >= _FEWEST_LEVELS))
             steps[user] = _STEPS[shown].max(initial=0) / _PARTS
     return steps
+
+
+def steps_kept(kwh: Floats, steps: Floats) -> Floats:
+    """The step of each reading: its meter's, or 0 if it does not keep to that. `steps` broadcasts against `kwh`.
+
+    A flat load passes for one coarse step, and a reading between such steps would hide in the usual one's bin.
+    """
+    return np.where(np.abs(round_to(kwh, steps) - kwh) > _PRECISION * np.abs(kwh), 0, steps)
 
 
 def bin_edges(kwh: Floats, steps: Floats) -> tuple[Floats, Floats]:

@@ -76,7 +76,7 @@ def _examples(network: Network, practice: Practice, count: int, progress: Progre
         for start in range(0, len(order), 64):
             user, day = drawn.user[order[start : start + 64]], drawn.day[order[start : start + 64]]
             prediction, truth = network.predict(drawn.context, user, day), drawn.truth[user, day]
-            windows = prediction.marginals.windows(truth, drawn.context.traits.step[user])
+            windows = prediction.marginals.windows(truth, drawn.context.traits.step[user, None])
             seen_as = windows.centre, windows.blur, prediction.conditions, mean_scores(windows)
             yield _Examples._make([*seen_as, np.isfinite(truth), gap[user, day], day, prediction.depth])
             done += len(day)

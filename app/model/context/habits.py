@@ -10,7 +10,7 @@ from app.model.context.levels import daily_peaks, plausible_limit, to_level, wit
 from app.model.interface import Readings
 
 _TYPICAL_LEVEL, _TYPICAL_SPREAD = 1.5, 0.7  # of a user about whom nothing is known
-_ORDINARY = 40  # times the fleet's typical scale is never a fault, even in a home that has stood empty until now
+ORDINARY = 40  # times the fleet's typical scale is never a fault, even in a home that has stood empty until now
 _SMALLEST_SCALE = 0.005  # of the fleet's typical one
 
 
@@ -43,7 +43,7 @@ def typical_scale(readings: Readings) -> float:
 
 def fault_limits(kwh: Floats, typical_scale: float) -> Floats:
     """[U, D, T] to [U]."""
-    return np.maximum(plausible_limit(daily_peaks(kwh)), _ORDINARY * typical_scale)
+    return np.maximum(plausible_limit(daily_peaks(kwh)), ORDINARY * typical_scale)
 
 
 def find_habits(readings: Readings, typical_scale: float) -> tuple[Habits, Floats]:

@@ -17,6 +17,7 @@ from app.model.context.like_days import LikeDays
 from app.model.context.likeness import likeness_of, mismatches
 from app.model.context.nearby import from_nearby
 from app.model.context.ranking import ranking
+from app.model.context.reach import Reach
 from app.model.context.traits import Profiler
 from app.model.context.windows import read_windows
 from app.model.interface import Histories
@@ -51,12 +52,11 @@ class Context:
         self._typical_scale, self._like = profiler.typical_scale, LikeDays(self._kwh, self._dates)
         others = others_of(histories, counted_as, self.traits, profiler.factors.users)
         self._drivers = drivers_of(others, self.traits.habits, self._dates, self._like.kind)
-        lowest = -self.traits.habits.limit[:, None, None]
-        self._exported = np.asarray(((self._kwh < 0) & (self._kwh >= lowest)).any(2))  # [U, D]
+        self.reach = Reach(self._kwh, self.traits.habits.limit, profiler.typical_scale)
 
     def exports(self, user: Ints, day: Ints, hide_day: bool = False) -> Bools:
-        """[N]: whether the meter has ever read below zero, faults aside."""
-        return self._exported[user].sum(1) > (self._exported[user, day] & hide_day)
+        """[N, T]: where the meter can read below zero."""
+        return self.reach.exports(user, day, hide_day)
 
     def inputs(self, user: Ints, day: Ints, hide_day: bool = False) -> Inputs:
         """With `hide_day`, nothing of the wanted day's own readings reaches the inputs."""

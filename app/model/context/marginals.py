@@ -4,7 +4,7 @@ Past the last knots the outermost pieces carry on and steepen, so a reading far 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -27,12 +27,17 @@ def knot_scores() -> Floats:
 class Marginals:
     knots: Floats  # [N, T, knots] levels, ascending
     scale: Floats  # [N, 1] kWh
-    exports: Bools  # [N, 1] whether the meter can read below zero
+    exports: Bools  # [N, T] whether the meter can read below zero
+    ceiling: Floats  # [N, 1] kWh, in either direction
 
     @classmethod
     def of(cls, knots: Floats, scale: Floats, exports: Bools) -> "Marginals":
         """From the network's knots, which nothing forces to be in order."""
-        return cls(np.sort(knots) + _FLATTEST * knot_scores(), scale[:, None], exports[:, None])
+        ceiling = np.full((len(scale), 1), np.inf, np.float32)
+        return cls(np.sort(knots) + _FLATTEST * knot_scores(), scale[:, None], exports, ceiling)
+
+    def within(self, ceiling: Floats) -> "Marginals":
+        return replace(self, ceiling=ceiling[:, None])
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         """[Q, N, T] kWh"""
@@ -60,9 +65,9 @@ class Marginals:
         return inside + np.arcsinh(straight - inside)
 
     def windows(self, kwh: Floats, steps: Floats) -> Windows:
-        """The rounding bins of readings [..., N, T] as normal scores, given each meter's step [N]. NaN counts as 0."""
+        """The rounding bins of readings [..., N, T] as normal scores, given steps [N, T or 1]. NaN counts as 0."""
         kwh = np.nan_to_num(kwh)
-        lower, upper = map(self.to_scores, bin_edges(kwh, steps[:, None]))
+        lower, upper = map(self.to_scores, bin_edges(kwh, steps))
         return windows_of_normal_scores(np.where((kwh == 0) & ~self.exports, -np.inf, lower), upper)
 
     def _ends(self, piece: Ints) -> tuple[Floats, Floats]:
@@ -71,9 +76,9 @@ class Marginals:
 
     def _kwh(self, level: Floats) -> Floats:
         """[..., N, Q, T]"""
-        floor = np.where(self.exports, np.float32(-np.inf), np.float32(0))
+        floor = np.where(self.exports, -self.ceiling, np.float32(0))
         kwh = levels.to_kwh(level, self.scale[..., None])
-        return np.maximum(kwh, floor[..., None], out=kwh)
+        return np.minimum(np.maximum(kwh, floor[:, None], out=kwh), self.ceiling[..., None], out=kwh)
 
 
 def _locate(scores: Floats) -> tuple[Ints, Floats]:

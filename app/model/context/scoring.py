@@ -9,7 +9,7 @@ from app.model.context.levels import to_level
 from app.model.context.marginals import Marginals
 from app.model.context.network import Prediction
 from app.model.noise import Noise
-from app.model.rounding import Windows, round_to
+from app.model.rounding import Windows, round_to, steps_kept
 
 _IMPORTANCE_DRAWS, _EXPECTED_DAYS = 16, 20
 _CALIBRATION_REACH, _CALIBRATION_KNOTS = 2.5, 21  # in normal scores
@@ -23,7 +23,8 @@ def score_days(
 ) -> tuple[Floats, Floats]:
     """For readings [N, T]: the log-likelihood, and its standing among expected days, in standard deviations."""
     marginals, observed, latents = prediction.marginals, np.isfinite(kwh), copula.vae.shape.latents
-    expected = round_to(marginals.to_kwh(copula.sample(prediction, keys, days, _EXPECTED_DAYS, seed)), steps[:, None])
+    steps = steps_kept(kwh, steps[:, None])  # for the expected days too, so that a finer meter is not itself a fault
+    expected = round_to(marginals.to_kwh(copula.sample(prediction, keys, days, _EXPECTED_DAYS, seed)), steps)
     windows = marginals.windows(np.concatenate([kwh[None], expected]), steps)  # [1 + S, N, T]
 
     noise = Noise.of(seed, keys, days).normal("importance", _IMPORTANCE_DRAWS, latents)
@@ -62,7 +63,8 @@ def _overshoot(marginals: Marginals, kwh: Floats) -> Floats:
     """[N]: the tails are heavy, so likelihood alone lets a day pass that has one impossible reading."""
     level = to_level(kwh, marginals.scale)
     beyond = np.maximum(level - marginals.knots.max((1, 2))[:, None], marginals.knots.min((1, 2))[:, None] - level)
-    return np.fmax(beyond - _SPIKE, 0).max(1)
+    past_ceiling = np.abs(level) - to_level(marginals.ceiling, marginals.scale)
+    return np.fmax(np.fmax(beyond - _SPIKE, past_ceiling), 0).max(1)
 
 
 def _penalised(standing: Floats, astray: Floats) -> Floats:

@@ -10,26 +10,9 @@ from app.evaluation.histories import histories_of
 from app.model.context.recipe import ContextModel, ContextSettings
 from app.model.interface import Dates, Figures, Readings, Wanted
 from app.simulator import simulate
+from tests.support.histories import HEATING, HOME, SHOP, SOLAR, STREET_LIGHT, alone, days_of, without
 
-HOME, HEATING, SOLAR, SHOP, STREET_LIGHT = range(5)
 LEVELS = [0.05, 0.5, 0.95]
-
-
-def days_of(user, *days):
-    return Wanted(np.full(len(days), user), np.array(days))
-
-
-def without(histories, user, days, slots=slice(None)):
-    kwh = histories.kwh.copy()
-    kwh[user, days, slots] = np.nan
-    return replace(histories, kwh=kwh)
-
-
-def alone(model, histories, kwh):
-    """A user who arrives after training, and so is not in the figures."""
-    traits = model.embed(Readings(kwh[None], histories.dates))
-    counted = np.full_like(kwh[None], np.nan)
-    return replace(histories, kwh=kwh[None], keys=histories.keys[:1], traits=traits, counted=counted)
 
 
 def padded(histories, before, after):
@@ -111,6 +94,18 @@ def test_each_kind_of_meter_keeps_its_character(model, histories):
     assert (home.quantiles >= 0).all()
     assert (np.diff(home.quantiles, axis=0) >= 0).all()
     assert np.isfinite(home.quantiles).all()
+
+
+def test_panels_export_by_day_alone_unless_the_meter_shows_otherwise(model, histories):
+    def lowest(kwh):
+        return model.fill(alone(model, histories, kwh), days_of(0, 80), [1e-6], 0).quantiles[0, 0]
+
+    kwh = without(histories, SOLAR, 80).kwh[SOLAR]
+    assert lowest(kwh)[13] < 0
+    assert (lowest(kwh)[:3] == 0).all()
+    assert lowest(np.roll(kwh, 12, 1))[1] < 0
+    kwh[:, :6] = np.nan
+    assert lowest(kwh)[2] < 0
 
 
 @pytest.mark.parametrize("absurd", [1e9, -1e9])

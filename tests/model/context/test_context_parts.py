@@ -27,7 +27,7 @@ def plain_dates(days, slots=24):
 
 def normal_levels(mean, sd, exports):
     knots = (mean + sd * knot_scores())[None, None]
-    return Marginals.of(knots, np.array([2], np.float32), np.array([exports]))
+    return Marginals.of(knots, np.array([2], np.float32), np.array([[exports]]))
 
 
 def test_hidden_readings_reach_no_input(model, backtest):
@@ -65,7 +65,7 @@ def test_scores_invert_quantiles():
 def test_the_bins_of_all_readings_add_up_to_one_with_a_mass_at_zero(exports):
     marginals = normal_levels(0.2, 0.4, exports)
     kwh = np.arange(-2000 * exports, 2000)[:, None, None] / 100
-    centre, blur, log_weight = marginals.windows(kwh, np.array([0.01]))
+    centre, blur, log_weight = marginals.windows(kwh, np.array([[0.01]]))
     mass = np.exp(log_weight - centre**2 / (2 + 2 * blur)) / np.sqrt(2 * np.pi * (1 + blur))
     assert mass.sum() == pytest.approx(1, abs=1e-4)
     zeros = (marginals.quantiles((np.arange(1000) + 0.5) / 1000) == 0).mean()

@@ -9,6 +9,7 @@ from scipy.stats import kstest
 from app.evaluation.histories import histories_of
 from app.model.context.persistence import Persistence
 from app.model.interface import Readings, Wanted
+from tests.support.histories import SHOP, alone, days_of
 
 
 @pytest.fixture(scope="module")
@@ -81,3 +82,31 @@ def test_a_faulty_day_is_in_a_tail_with_a_finite_likelihood(model, histories, fa
     scores = model.score(replace(histories, kwh=kwh), Wanted(np.array([3]), np.array([52])), 0)
     assert np.isfinite(scores.log_likelihood[0])
     assert 0 < scores.percentile[0] < 0.01
+
+
+def score_of_day_50(model, histories, kwh):
+    return model.score(alone(model, histories, kwh), days_of(0, 50), 0)
+
+
+@pytest.mark.parametrize("load", [0.1, 1.0])
+def test_a_drop_in_a_flat_load_does_not_hide_in_a_rounding_step(model, histories, load):
+    kwh = np.full_like(histories.kwh[0], load)
+    usual = score_of_day_50(model, histories, kwh)
+    kwh[50] *= 0.7
+    dropped = score_of_day_50(model, histories, kwh)
+    assert dropped.percentile < 0.01 < usual.percentile
+    assert dropped.log_likelihood < usual.log_likelihood - 24
+
+
+def test_a_day_from_a_finer_meter_is_ordinary(model, histories):
+    kwh = histories.kwh[SHOP].round(1)
+    kwh[50] += 0.001
+    assert 0.05 < score_of_day_50(model, histories, kwh).percentile < 0.99
+
+
+def test_a_pump_is_neither_drawn_nor_scored_far_past_its_highest_reading(model, histories):
+    kwh = np.float32(20) * (np.random.default_rng(0).random(histories.kwh[0].shape) < 0.1)
+    kwh[50] = np.nan
+    assert 20 < model.sample(alone(model, histories, kwh), days_of(0, 50), 1000, 0).max() <= 60
+    kwh[50] = 140 * (np.arange(24) == 3)
+    assert score_of_day_50(model, histories, kwh).percentile < 0.01
