@@ -32,6 +32,7 @@ class _Examples(NamedTuple):
     gap: Ints  # [N] equal for days that were hidden together
     day: Ints  # [N]
     depth: Floats  # [N]
+    strange: Bools  # [N]
 
 
 def fit_copula(network: Network, practice: Practice, steps: int, progress: Progress) -> tuple[Copula, list[Check]]:
@@ -58,7 +59,7 @@ def fit_copula(network: Network, practice: Practice, steps: int, progress: Progr
         part_of(progress, 0.4, 1),
     )
     vae.double()
-    whole = examples.hidden.all(1)
+    whole = examples.hidden.all(1) & ~examples.strange  # one persistence serves all, so it is the fleet's own
     place = examples.gap[whole], examples.day[whole], examples.depth[whole]
     persistence = Persistence.fit(examples.scores[whole], *place)
     return Copula(vae, _latent_points(vae, conditions[:256].double()), persistence), curve
@@ -78,7 +79,8 @@ def _examples(network: Network, practice: Practice, count: int, progress: Progre
             prediction, truth = network.predict(drawn.context, user, day), drawn.truth[user, day]
             windows = prediction.marginals.windows(truth, drawn.context.traits.step[user, None])
             seen_as = windows.centre, windows.blur, prediction.conditions, mean_scores(windows)
-            yield _Examples._make([*seen_as, np.isfinite(truth), gap[user, day], day, prediction.depth])
+            place = gap[user, day], day, prediction.depth
+            yield _Examples._make([*seen_as, np.isfinite(truth), *place, drawn.strange[user]])
             done += len(day)
             progress(done / count)
 

@@ -14,11 +14,13 @@ from app.model.context.fleet import daily_figures
 from app.model.context.habits import fault_limits
 from app.model.context.inputs import Context, Inputs
 from app.model.context.levels import without_faults
+from app.model.context.strangers import stranger_from
 from app.model.context.traits import Profiler
 from app.model.interface import Figures, Histories, Readings, Wanted
 
 _CELLS_IN_A_ROUND = 10_000_000
 _MOST_HELD_OUT = 768  # days
+_STRANGERS = 0.1  # the share of users who become one in a round
 _SHORT, _HOURS, _DAY, _WEEK = 0.06, 0.06, 0.035, 0.008  # each day's chance of starting such a gap
 
 
@@ -39,6 +41,7 @@ class Round:
     """Some users with gaps drawn in their readings."""
 
     users: Ints  # [U] in the fleet
+    strange: Bools  # [U] which of them were made into strangers
     context: Context
     truth: Floats  # [U, D, T] kWh, NaN but for the hidden readings
     user: Ints  # [N] the days to practise on
@@ -59,6 +62,7 @@ def prepare(visible: Readings, profiler: Profiler) -> Histories:
 class Practice:
     def __init__(self, readings: Readings, profiler: Profiler, seed: int) -> None:
         self._profiler, self._random = profiler, np.random.default_rng(seed)
+        self._for_strangers = np.random.default_rng([seed, 1])
         self._kwh, self._dates = readings.kwh, readings.dates
         self._users = np.flatnonzero(np.isfinite(self._kwh).any((1, 2)))
         self._held_out = np.zeros(self._kwh.shape[:2], bool)
@@ -69,7 +73,7 @@ class Practice:
 
     def hold_out(self, most: int) -> Batch:
         """Gaps on a few days that are never practised on again."""
-        while not len((drawn := self.round()).day):
+        while not len((drawn := self.round(strangers=0)).day):
             pass
         rows = slice(min(most, _MOST_HELD_OUT, max(1, len(drawn.day) // 4)))
         self._held_out[drawn.users[drawn.user[rows]], drawn.day[rows]] = True
@@ -88,16 +92,21 @@ class Practice:
                     yield Batch.join(pending)
                     pending, room = [], size
 
-    def round(self) -> Round:
+    def round(self, strangers: float = _STRANGERS) -> Round:
         random, users = self._random, self._some_users()
         kwh = self._kwh[users]
         hidden, chance = draw_gaps(np.isfinite(kwh).sum(2) > 0, self._emphasis, kwh.shape[2], random)
-        truth = without_faults(np.where(hidden, kwh, np.nan), self._limit[users])
+        truth, visible = without_faults(kwh, self._limit[users]), np.where(hidden, np.nan, kwh)
+        strange = self._for_strangers.random(len(users)) < strangers
+        for row in np.flatnonzero(strange):
+            truth[row] = stranger_from(truth[row], self._for_strangers)
+        context = self._context(visible, strange, np.where(hidden[strange], np.nan, truth[strange]))
+        truth[~hidden] = np.nan
         user, day = np.nonzero(
             np.isfinite(truth).any(2) & (random.random(chance.shape) < chance) & ~self._held_out[users]
         )
         order = random.permutation(len(day))
-        return Round(users, self._context(np.where(hidden, np.nan, kwh)), truth, user[order], day[order])
+        return Round(users, strange, context, truth, user[order], day[order])
 
     def ordinary_days(self, count: int, every: int) -> tuple[Histories, Wanted]:
         """Up to `count` mostly measured days, from dates that are a multiple of `every`, with nothing hidden."""
@@ -109,8 +118,11 @@ class Practice:
     def _some_users(self) -> Ints:
         return self._random.permutation(self._users)[: max(1, _CELLS_IN_A_ROUND // self._kwh[0].size)]
 
-    def _context(self, kwh: Floats) -> Context:
-        """Temperature, figures and whole histories go missing now and then, as they do in service."""
+    def _context(self, kwh: Floats, strange: Bools, strangers: Floats) -> Context:
+        """Temperature, figures and whole histories go missing now and then, as they do in service.
+
+        `strangers` take the place of the `strange` users once the figures are made, so the fleet stays as it is.
+        """
         random, days = self._random, kwh.shape[1]
         no_weather = np.repeat(random.random(days // 7 + 1) < 0.08, 7)[:days, None]
         dates = replace(self._dates, celsius=np.where(no_weather, np.nan, self._dates.celsius))
@@ -119,7 +131,12 @@ class Practice:
         kept = random.random(days) > 0.05
         figures = Figures(histories.figures.days[kept], histories.figures.values[kept])
         forgotten = random.random((len(kwh), 1, 1)) < 0.01
-        return Context(replace(histories, kwh=np.where(forgotten, np.nan, kwh), figures=figures), profiler)
+        kwh, traits = kwh.copy(), histories.traits.copy()
+        if strange.any():
+            kwh[strange], traits[strange] = strangers, profiler.embed(Readings(strangers, dates))
+        kwh[forgotten[:, 0, 0]] = np.nan
+        histories = replace(histories, kwh=kwh, traits=traits, figures=figures, counted_as=histories.traits)
+        return Context(histories, profiler)
 
 
 def draw_gaps(measured: Bools, emphasis: Floats, slots: int, random: np.random.Generator) -> tuple[Bools, Floats]:
