@@ -1,9 +1,9 @@
 """Traits for households that do not exist, from the traits of real ones.
 
-The fleet is cut into *circles* only where it has plainly different kinds of user, since a fit to a few neighbours
-would show who they were. Within a circle each trait is replaced by its normal score. What members have in common, size
-and the main axes of those scores, is kept; their quirks are dealt out afresh; and an orthogonal matrix mixes all
-members into each household. The mixed scores are read off the circle's distribution of each trait.
+The fleet is cut into *circles*. They are small only where it has plainly different kinds of user, since a fit to a few
+neighbours would show who they were. Within a circle each trait is replaced by its normal score. What members have in
+common, size and the main axes of those scores, is kept; their quirks are dealt out afresh; and an orthogonal matrix
+mixes all members into each household. The mixed scores are read off the circle's distribution of each trait.
 
 Whatever a circle shows by chance is a mark of its members. So a detail is kept only where it is well beyond chance.
 """
@@ -20,6 +20,7 @@ from app.arrays import Floats, Ints
 from app.errors import InvalidInput
 
 SMALLEST_CIRCLE = 20
+_LARGE_CIRCLE, _LARGE_IN_ROOTS = 60, 4  # members, and times the root of all users, so a larger fleet hides each better
 SHARERS = 10  # the largest households, which stand in for the largest customer together
 _COMMON_AXES, _PARTS_OF_A_DAY = 3, 4
 _RUN = 16  # neighbouring traits whose quirks are dealt out together, where nothing more is known of them
@@ -159,14 +160,16 @@ def _standard(values: Floats) -> Floats:
 
 
 def _divide(traits: Floats, members: Ints) -> Iterator[Ints]:
-    """Cuts across one of the main axes, for as long as that leaves two distinct circles."""
-    count = len(members)
+    """Cuts across one of the main axes, for as long as that leaves two distinct circles, or two large ones."""
+    count, large = len(members), max(_LARGE_CIRCLE, _LARGE_IN_ROOTS * len(traits) ** 0.5)
     if count >= 2 * SMALLEST_CIRCLE:
         axes = _main_axes(_centred(traits[members]), _COMMON_AXES)
         order, cuts = axes.argsort(0), np.arange(SMALLEST_CIRCLE, count - SMALLEST_CIRCLE + 1)
         explained = np.sort(axes, 0).cumsum(0)[cuts - 1] ** 2 * (count / (cuts * (count - cuts)))[:, None]
-        if explained.max() > _DISTINCT:
-            cut, axis = np.unravel_index(explained.argmax(), explained.shape)
+        allowed = explained > _DISTINCT
+        allowed[:, 0] |= np.minimum(cuts, count - cuts) >= large
+        if allowed.any():
+            cut, axis = np.unravel_index((explained * allowed).argmax(), explained.shape)
             for side in np.split(members[order[:, axis]], [cuts[cut]]):
                 yield from _divide(traits, side)
             return

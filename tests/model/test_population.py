@@ -34,10 +34,10 @@ def test_no_household_is_one_customer_in_disguise(traits):
 @pytest.mark.parametrize(("link", "kept"), [(0, 0), (1, 0.4)])
 def test_timing_is_partly_kept_only_where_it_goes_with_other_traits(link, kept):
     random = np.random.default_rng(0)
-    size, evening = random.normal(size=(2, 120, 1))
+    size, evening = random.normal(size=(2, 110, 1))
     evening += 3 * link * size
-    hours = np.isin(np.arange(24), [7, 19]) * evening + random.normal(0, 0.2, (120, 24))
-    traits = np.hstack([size, 0.1 * size + random.normal(0, link * 0.05 + 10 * (1 - link), (120, 30)), hours])
+    hours = np.isin(np.arange(24), [7, 19]) * evening + random.normal(0, 0.2, (110, 24))
+    traits = np.hstack([size, 0.1 * size + random.normal(0, link * 0.05 + 10 * (1 - link), (110, 30)), hours])
     new = invent(traits, 0, 360, 0, Layout([np.arange(31)], [np.arange(31, 55)]))
     assert np.corrcoef(new[:, 31 + 7], new[:, 31 + 19])[0, 1] == pytest.approx(kept, abs=0.15)
     np.testing.assert_allclose(new[:, 31:].std(0), hours.std(0), rtol=0.3)
@@ -63,6 +63,14 @@ def test_a_small_kind_is_not_blended_with_a_varied_majority():
     marks = invent(traits, 0, 300, 0) > 10
     assert (marks.all(1) == marks.any(1)).all()
     assert marks.mean() == pytest.approx(0.1)
+
+
+def test_a_large_fleet_keeps_a_curved_link_between_traits():
+    random = np.random.default_rng(0)
+    along = random.normal(size=(600, 1))
+    traits = np.hstack([np.tile(along, 12), np.tile(np.abs(along), 4)]) + random.normal(0, 0.1, (600, 16))
+    new = invent(traits, 0, 600, 0)
+    assert np.corrcoef(np.abs(new[:, 0]), new[:, -1])[0, 1] > 0.8
 
 
 def test_the_chance_gaps_between_similar_customers_do_not_show():
