@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr
 
-from app.arrays import Floats
+from app.arrays import Bools, Floats
 
 FINEST_STEP = 0.001  # kWh; readings that show no rounding are scored as if they had this
 # Round energies, round powers over a quarter of an hour, and either times a transformer's ratio.
@@ -20,7 +20,6 @@ _FEWEST_READINGS, _MOST_READINGS = 12, 400
 # The rarer steps need several levels to show them. Else a steady load is one step, whose bin hides any change.
 _IS_COMMON = np.isin(_STEPS, 100 * np.array([1, 2, 3, 4, 5, 6, 8, 10, 20, 25, 50, 100, 200, 250, 500, 1000]))
 _FEWEST_LEVELS = 5
-_PRECISION = 2e-7  # of float32
 
 
 class Windows(NamedTuple):
@@ -36,8 +35,7 @@ def rounding_steps(kwh: Floats) -> Floats:
         used = readings[np.abs(readings) > 0]
         if len(used) >= _FEWEST_READINGS:
             levels, counts = np.unique(used[:: 1 + len(used) // _MOST_READINGS], return_counts=True)
-            multiples = levels[:, None].astype(np.float64) * _PARTS / _STEPS
-            kept = np.abs(multiples - multiples.round()) <= _PRECISION * np.abs(multiples)
+            kept = _are_whole(levels[:, None].astype(np.float64) * _PARTS / _STEPS)
             shown = (np.average(kept, 0, counts) >= 0.97) & (_IS_COMMON | (kept.sum(0) >= _FEWEST_LEVELS))
             steps[user] = _STEPS[shown].max(initial=0) / _PARTS
     return steps
@@ -48,7 +46,11 @@ def steps_kept(kwh: Floats, steps: Floats) -> Floats:
 
     A flat load passes for one coarse step, and a reading between such steps would hide in the usual one's bin.
     """
-    return np.where(np.abs(round_to(kwh, steps) - kwh) > _PRECISION * np.abs(kwh), 0, steps)
+    return np.where(_are_whole(kwh.astype(np.float64) / np.where(steps, steps, 1)) | np.isnan(kwh), steps, 0)
+
+
+def _are_whole(multiples: Floats) -> Bools:
+    return np.abs(multiples - multiples.round()) <= 2e-7 * np.abs(multiples)  # float32's precision
 
 
 def bin_edges(kwh: Floats, steps: Floats) -> tuple[Floats, Floats]:

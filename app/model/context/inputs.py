@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import Bools, Floats, Ints
+from app.arrays import Floats, Ints
 from app.model.context.drivers import drivers_of, effects, unlikeness
 from app.model.context.fleet import others_of
 from app.model.context.layers import Values
@@ -53,10 +53,6 @@ class Context:
         others = others_of(histories, counted_as, self.traits, profiler.factors.users)
         self._drivers = drivers_of(others, self.traits.habits, self._dates, self._like.kind)
         self.reach = Reach(self._kwh, self.traits.habits.limit, profiler.typical_scale)
-
-    def exports(self, user: Ints, day: Ints, hide_day: bool = False) -> Bools:
-        """[N, T]: where the meter can read below zero."""
-        return self.reach.exports(user, day, hide_day)
 
     def inputs(self, user: Ints, day: Ints, hide_day: bool = False) -> Inputs:
         """With `hide_day`, nothing of the wanted day's own readings reaches the inputs."""

@@ -4,7 +4,7 @@ Past the last knots the outermost pieces carry on and steepen, so a reading far 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
@@ -31,13 +31,9 @@ class Marginals:
     ceiling: Floats  # [N, 1] kWh, in either direction
 
     @classmethod
-    def of(cls, knots: Floats, scale: Floats, exports: Bools) -> "Marginals":
+    def of(cls, knots: Floats, scale: Floats, exports: Bools, ceiling: Floats) -> "Marginals":
         """From the network's knots, which nothing forces to be in order."""
-        ceiling = np.full((len(scale), 1), np.inf, np.float32)
-        return cls(np.sort(knots) + _FLATTEST * knot_scores(), scale[:, None], exports, ceiling)
-
-    def within(self, ceiling: Floats) -> "Marginals":
-        return replace(self, ceiling=ceiling[:, None])
+        return cls(np.sort(knots) + _FLATTEST * knot_scores(), scale[:, None], exports, ceiling[:, None])
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         """[Q, N, T] kWh"""

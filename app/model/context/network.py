@@ -96,7 +96,8 @@ class Network(nn.Module):
 
     def predict(self, context: Context, user: Ints, day: Ints, hide_day: bool = False) -> Prediction:
         inputs = context.inputs(user, day, hide_day)
-        marginals = Marginals.of(self(inputs), inputs.scale, context.exports(user, day, hide_day))
+        exports, ceiling = context.reach.exports(user, day, hide_day), context.reach.ceiling(user, day, hide_day)
+        marginals = Marginals.of(self(inputs), inputs.scale, exports, ceiling)
         return Prediction(marginals, inputs.missing, inputs.day, inputs.depth)
 
 

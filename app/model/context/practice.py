@@ -10,17 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Bools, Floats, Ints
+from app.model import strangers
 from app.model.context.fleet import daily_figures
 from app.model.context.habits import fault_limits
 from app.model.context.inputs import Context, Inputs
 from app.model.context.levels import without_faults
-from app.model.context.strangers import stranger_from
 from app.model.context.traits import Profiler
 from app.model.interface import Figures, Histories, Readings, Wanted
 
 _CELLS_IN_A_ROUND = 10_000_000
 _MOST_HELD_OUT = 768  # days
-_STRANGERS = 0.1  # the share of users who become one in a round
+_STRANGE_SHARE = 0.1  # of the users in a round
+_KINDS_OF_STRANGER = (
+    *2 * (strangers.changed, strangers.with_charger),
+    *(strangers.vacant, strangers.steady, strangers.coarse),
+    *(strangers.with_timer, strangers.with_panels, strangers.with_new_panels),
+)
 _SHORT, _HOURS, _DAY, _WEEK = 0.06, 0.06, 0.035, 0.008  # each day's chance of starting such a gap
 
 
@@ -73,7 +78,7 @@ class Practice:
 
     def hold_out(self, most: int) -> Batch:
         """Gaps on a few days that are never practised on again."""
-        while not len((drawn := self.round(strangers=0)).day):
+        while not len((drawn := self.round(strange_share=0)).day):
             pass
         rows = slice(min(most, _MOST_HELD_OUT, max(1, len(drawn.day) // 4)))
         self._held_out[drawn.users[drawn.user[rows]], drawn.day[rows]] = True
@@ -92,14 +97,14 @@ class Practice:
                     yield Batch.join(pending)
                     pending, room = [], size
 
-    def round(self, strangers: float = _STRANGERS) -> Round:
+    def round(self, strange_share: float = _STRANGE_SHARE) -> Round:
         random, users = self._random, self._some_users()
         kwh = self._kwh[users]
         hidden, chance = draw_gaps(np.isfinite(kwh).sum(2) > 0, self._emphasis, kwh.shape[2], random)
         truth, visible = without_faults(kwh, self._limit[users]), np.where(hidden, np.nan, kwh)
-        strange = self._for_strangers.random(len(users)) < strangers
+        strange = self._for_strangers.random(len(users)) < strange_share
         for row in np.flatnonzero(strange):
-            truth[row] = stranger_from(truth[row], self._for_strangers)
+            truth[row] = _stranger(truth[row], self._for_strangers)
         context = self._context(visible, strange, np.where(hidden[strange], np.nan, truth[strange]))
         truth[~hidden] = np.nan
         user, day = np.nonzero(
@@ -118,10 +123,10 @@ class Practice:
     def _some_users(self) -> Ints:
         return self._random.permutation(self._users)[: max(1, _CELLS_IN_A_ROUND // self._kwh[0].size)]
 
-    def _context(self, kwh: Floats, strange: Bools, strangers: Floats) -> Context:
+    def _context(self, kwh: Floats, strange: Bools, stand_ins: Floats) -> Context:
         """Temperature, figures and whole histories go missing now and then, as they do in service.
 
-        `strangers` take the place of the `strange` users once the figures are made, so the fleet stays as it is.
+        `stand_ins` take the place of the `strange` users once the figures are made, so the fleet stays as it is.
         """
         random, days = self._random, kwh.shape[1]
         no_weather = np.repeat(random.random(days // 7 + 1) < 0.08, 7)[:days, None]
@@ -133,10 +138,15 @@ class Practice:
         forgotten = random.random((len(kwh), 1, 1)) < 0.01
         kwh, traits = kwh.copy(), histories.traits.copy()
         if strange.any():
-            kwh[strange], traits[strange] = strangers, profiler.embed(Readings(strangers, dates))
+            kwh[strange], traits[strange] = stand_ins, profiler.embed(Readings(stand_ins, dates))
         kwh[forgotten[:, 0, 0]] = np.nan
         histories = replace(histories, kwh=kwh, traits=traits, figures=figures, counted_as=histories.traits)
         return Context(histories, profiler)
+
+
+def _stranger(kwh: Floats, random: np.random.Generator) -> Floats:
+    kind = _KINDS_OF_STRANGER[random.integers(len(_KINDS_OF_STRANGER))]
+    return strangers.size_of(kwh) * strangers.stranger_from(kwh, kind, random)
 
 
 def draw_gaps(measured: Bools, emphasis: Floats, slots: int, random: np.random.Generator) -> tuple[Bools, Floats]:

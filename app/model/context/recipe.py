@@ -14,7 +14,7 @@ from app.model.context.fitting import default_steps, fit_network
 from app.model.context.fitting_copula import fit_copula
 from app.model.context.fleet import daily_figures
 from app.model.context.inputs import Context
-from app.model.context.network import Network, NetworkShape, Prediction
+from app.model.context.network import Network, NetworkShape
 from app.model.context.practice import Practice
 from app.model.context.scoring import calibrate, percentiles, score_days
 from app.model.context.traits import Profiler
@@ -104,7 +104,7 @@ class ContextModel:
         fill = Fill(np.empty(shape, np.float32), np.empty((len(levels), *shape), np.float32))
 
         def fill_rows(rows: Ints) -> None:
-            marginals = self._predict(context, wanted.user[rows], wanted.day[rows]).marginals
+            marginals = self.network.predict(context, wanted.user[rows], wanted.day[rows]).marginals
             fill.mean[rows], fill.quantiles[:, rows] = marginals.mean(), marginals.quantiles(levels)
 
         for_each(fill_rows, self._passes(np.arange(len(wanted.day))))
@@ -116,7 +116,7 @@ class ContextModel:
 
         def sample_rows(rows: Ints) -> None:
             user, day = wanted.user[rows], wanted.day[rows]
-            prediction = self._predict(context, user, day)
+            prediction = self.network.predict(context, user, day)
             scores = self.copula.paths(prediction, histories.keys[user], histories.dates.first + day, samples, seed)
             kwh[:, rows] = prediction.marginals.to_kwh(scores)
 
@@ -137,7 +137,7 @@ class ContextModel:
 
         def score_rows(context: Context, rows: Ints) -> None:
             user, day = wanted.user[rows], wanted.day[rows]
-            prediction = self._predict(context, user, day, hide_day=True)
+            prediction = self.network.predict(context, user, day, hide_day=True)
             kwh, steps, keys = histories.kwh[user, day], context.traits.step[user], histories.keys[user]
             results[:, rows] = score_days(self.copula, prediction, kwh, steps, keys, histories.dates.first + day, seed)
 
@@ -148,10 +148,6 @@ class ContextModel:
             )
             for_each(partial(score_rows, context), self._passes(np.flatnonzero(folds[wanted.day] == fold)))
         return results
-
-    def _predict(self, context: Context, user: Ints, day: Ints, hide_day: bool = False) -> Prediction:
-        prediction = self.network.predict(context, user, day, hide_day)
-        return prediction._replace(marginals=prediction.marginals.within(context.reach.ceiling(user, day, hide_day)))
 
     def _passes(self, rows: Ints, samples: int = 1) -> list[Ints]:
         days = _SLOTS_IN_A_PASS // self.network.shape.slots

@@ -28,7 +28,7 @@ from app.model.paper.normaliser import LogNormaliser
 from app.model.paper.settings import PaperSettings
 from app.model.pdcc import Evidence
 from app.model.population import SHARERS, invent, require_enough
-from app.model.rounding import nearest, round_to, rounding_steps
+from app.model.rounding import nearest, round_to, rounding_steps, steps_kept
 from app.model.threads import even_pieces, for_each
 from app.model.training import for_serving, load_weights, part_of, weights_of
 from app.model.vae import Vae, VaeShape
@@ -186,7 +186,7 @@ class PaperModel:
         scores, draws = Scores(*np.zeros((2, len(wanted.day)))), self.importance_samples
 
         def score_part(part: _Pass) -> None:
-            windows = self.normaliser.windows(part.kwh, part.step, part.unit)
+            windows = self.normaliser.windows(part.kwh, steps_kept(part.kwh, part.step), part.unit)
             days = part.days.at((slice(None), 0))._replace(blur=part.tensor(windows.blur))
             noise = part.normal("latents", draws, self.vae.shape.latents)
             density = self.vae.log_likelihood(days, part.conditions[:, :draws], noise).cpu().numpy()
@@ -238,7 +238,7 @@ class PaperModel:
         noise = part.normal("reference days", _REFERENCE_DAYS, len(vae.atoms) + shape.slots)
         drawn = vae.decode(latents, conditions).rsample(noise)
         kwh = np.concatenate([part.kwh[None], self._to_kwh(drawn.transpose(0, 1), part)])
-        windows = self.normaliser.windows(kwh, part.step, part.unit)
+        windows = self.normaliser.windows(kwh, steps_kept(part.kwh, part.step), part.unit)
         days = Evidence(part.tensor(windows.centre).transpose(0, 1), part.days.observed)
         typical = conditions.mean(1, keepdim=True)
         densities = vae.propose(days, typical, torch.zeros_like(latents[:, :1]))[1].cpu().numpy()

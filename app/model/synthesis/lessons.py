@@ -1,6 +1,7 @@
 """Real days, laid out to teach the slot network one slot at a time."""
 
 from dataclasses import dataclass
+from itertools import cycle, islice
 from typing import Self
 
 import numpy as np
@@ -10,10 +11,10 @@ from torch.nn import functional
 
 from app.arrays import Floats
 from app.model.interface import Progress
+from app.model.strangers import stranger_from, with_heating, with_panels, with_timer
 from app.model.synthesis.briefs import Briefs
 from app.model.synthesis.habits import Habits, fuller_days, without_absurdities
 from app.model.synthesis.network import LAGS, Progression, SlotNetwork, bin_of, cuts_from
-from app.model.synthesis.strangers import strangers_among
 
 _MOST_READINGS = 3_000_000
 _OF_STRANGERS, _MOST_STRANGERS, _DAYS_OF_A_STRANGER = 0.1, 150, 6  # the first is their days, for each real one
@@ -45,7 +46,9 @@ class Lessons:
             progress(0.9 * len(users) / len(kwh))
         days = round(_OF_STRANGERS * sum(len(values) for _, _, values in users))
         strangers = min(1 + days // _DAYS_OF_A_STRANGER, _MOST_STRANGERS)
-        for own in strangers_among(kwh, strangers, np.random.default_rng(int(torch.randint(2**62, ())))):
+        random = np.random.default_rng(int(torch.randint(2**62, ())))
+        for kind in islice(cycle([with_panels, with_timer, with_heating]), strangers):
+            own = stranger_from(without_absurdities(kwh[random.integers(len(kwh))]), kind, random).round(3)
             users.append(_days_of(own, Habits.of(own, drivers, climate), drivers, 1 + days // strangers))
             progress(0.9)
         briefs, tracks, values = zip(*users, strict=True)

@@ -17,7 +17,6 @@ from app.model.context.like_days import COUNT, SIDE, LikeDays
 from app.model.context.marginals import Marginals, knot_scores
 from app.model.context.practice import Practice
 from app.model.context.slabs import EDGES, slab_means
-from app.model.context.strangers import stranger_from
 from app.model.context.sums import faded
 from app.model.interface import Dates, Readings
 
@@ -28,15 +27,15 @@ def plain_dates(days, slots=24):
 
 def normal_levels(mean, sd, exports):
     knots = (mean + sd * knot_scores())[None, None]
-    return Marginals.of(knots, np.array([2], np.float32), np.array([[exports]]))
+    return Marginals.of(knots, np.array([2], np.float32), np.array([[exports]]), np.array([np.inf], np.float32))
 
 
 def test_hidden_readings_reach_no_input(model, backtest):
     readings = backtest.visible
-    drawn = Practice(readings, model.profiler, 1).round(strangers=0)
+    drawn = Practice(readings, model.profiler, 1).round(strange_share=0)
     changed = readings.kwh.copy()
     changed[drawn.users] = np.where(np.isfinite(drawn.truth), 0.5 - drawn.truth, changed[drawn.users])
-    again = Practice(Readings(changed, readings.dates), model.profiler, 1).round(strangers=0)
+    again = Practice(Readings(changed, readings.dates), model.profiler, 1).round(strange_share=0)
     first, second = drawn.batch(slice(300)), again.batch(slice(300))
     assert not np.allclose(first.truth, second.truth, equal_nan=True)
     for before, after in zip(first.inputs, second.inputs, strict=True):
@@ -44,7 +43,7 @@ def test_hidden_readings_reach_no_input(model, backtest):
 
 
 def test_strangers_are_practised_on_with_their_gaps_hidden_and_leave_the_fleet_as_it_is(model, backtest):
-    own, mixed = (Practice(backtest.visible, model.profiler, 1).round(strangers) for strangers in (0, 0.7))
+    own, mixed = (Practice(backtest.visible, model.profiler, 1).round(share) for share in (0, 0.7))
     np.testing.assert_array_equal(np.isnan(own.truth), np.isnan(mixed.truth))
     changed = (np.abs(own.truth - mixed.truth) > 0).any((1, 2))
     assert changed.sum() > 10
@@ -56,14 +55,6 @@ def test_strangers_are_practised_on_with_their_gaps_hidden_and_leave_the_fleet_a
     assert all(np.isfinite(part).all() for part in batch.inputs)
     np.testing.assert_equal(*(tuple(drawn.batch(np.flatnonzero(~strange)).inputs) for drawn in (own, mixed)))
     assert Practice(backtest.visible, model.profiler, 1).round().strange.any()
-
-
-@pytest.mark.parametrize("shape", [(1, 24), (40, 96)])
-@pytest.mark.parametrize("reading", [0, -2, np.nan])
-def test_any_meter_can_be_made_a_stranger(shape, reading):
-    random, kwh = np.random.default_rng(0), np.full(shape, reading, np.float32)
-    for _ in range(60):
-        np.testing.assert_array_equal(np.isfinite(stranger_from(kwh, random)), np.isfinite(kwh))
 
 
 @given(st.floats(-400, 400, allow_subnormal=False), st.floats(1, 100))

@@ -96,6 +96,14 @@ def test_the_bins_of_one_slot_have_probability_1_in_all(model, histories):
     assert np.exp(scores.log_likelihood).sum() == pytest.approx(1, abs=0.05)
 
 
+def test_a_reading_between_the_meters_steps_does_not_share_a_steps_bin(model, histories):
+    kwh = np.ones((2, *histories.kwh.shape[1:]), np.float32) * np.float32([[[1]], [[0.7]]])
+    traits = np.tile(histories.traits[0], (2, 1))
+    traits[:, -1] = 1
+    scores = model.score(histories_of(Readings(kwh, histories.dates), traits), Wanted(np.arange(2), np.full(2, 5)), 0)
+    assert scores.log_likelihood[1] < scores.log_likelihood[0] - 24
+
+
 def test_results_survive_saving_and_do_not_depend_on_the_batch(model, histories):
     config, tensors = model.save()
     loaded = PaperModel.load(json.loads(json.dumps(config)), safetensors.numpy.load(safetensors.numpy.save(tensors)))
