@@ -65,7 +65,10 @@ def invent(traits: Floats, size_column: int, count: int, seed: int, layout: Layo
     random = np.random.default_rng(seed % 2**64)
     layout = layout or Layout(np.split(np.arange(columns), range(_RUN, columns, _RUN)))
     # Ranks would close the gaps between kinds, so the traits are only rid of their outliers and their units.
-    kinds = _divide(_standard(traits.clip(*np.quantile(traits, [0.03, 0.97], axis=0))), np.arange(users))
+    standard = _standard(traits.clip(*np.quantile(traits, [0.03, 0.97], axis=0)))
+    # With no timing to loosen, cuts that are not plain would show who the members were.
+    large = max(_LARGE_CIRCLE, _LARGE_IN_ROOTS * users**0.5) if layout.curves else users
+    kinds = _divide(standard, np.arange(users), large)
     circles = [_Circle(traits[members], size_column, layout) for members in kinds]
     invented = np.empty((count, columns), np.float32)
     for start in range(0, count, users):
@@ -159,9 +162,9 @@ def _standard(values: Floats) -> Floats:
     return _centred(values) / (values.std(0) + 1e-12)
 
 
-def _divide(traits: Floats, members: Ints) -> Iterator[Ints]:
-    """Cuts across one of the main axes, for as long as that leaves two distinct circles, or two large ones."""
-    count, large = len(members), max(_LARGE_CIRCLE, _LARGE_IN_ROOTS * len(traits) ** 0.5)
+def _divide(traits: Floats, members: Ints, large: float) -> Iterator[Ints]:
+    """Cuts across one of the main axes, for as long as that leaves two distinct circles, or two `large` ones."""
+    count = len(members)
     if count >= 2 * SMALLEST_CIRCLE:
         axes = _main_axes(_centred(traits[members]), _COMMON_AXES)
         order, cuts = axes.argsort(0), np.arange(SMALLEST_CIRCLE, count - SMALLEST_CIRCLE + 1)
@@ -171,7 +174,7 @@ def _divide(traits: Floats, members: Ints) -> Iterator[Ints]:
         if allowed.any():
             cut, axis = np.unravel_index((explained * allowed).argmax(), explained.shape)
             for side in np.split(members[order[:, axis]], [cuts[cut]]):
-                yield from _divide(traits, side)
+                yield from _divide(traits, side, large)
             return
     yield members
 

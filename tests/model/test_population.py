@@ -68,9 +68,9 @@ def test_a_small_kind_is_not_blended_with_a_varied_majority():
 def test_a_large_fleet_keeps_a_curved_link_between_traits():
     random = np.random.default_rng(0)
     along = random.normal(size=(600, 1))
-    traits = np.hstack([np.tile(along, 12), np.tile(np.abs(along), 4)]) + random.normal(0, 0.1, (600, 16))
-    new = invent(traits, 0, 600, 0)
-    assert np.corrcoef(np.abs(new[:, 0]), new[:, -1])[0, 1] > 0.8
+    traits = np.hstack([np.tile(np.abs(along), 4), np.tile(along, 36)]) + random.normal(0, 0.1, (600, 40))
+    new = invent(traits, 4, 600, 0, Layout([np.arange(16)], [np.arange(16, 40)]))
+    assert np.corrcoef(new[:, 0], np.abs(new[:, 4]))[0, 1] > 0.8
 
 
 def test_the_chance_gaps_between_similar_customers_do_not_show():
