@@ -32,7 +32,6 @@ class _Examples(NamedTuple):
     gap: Ints  # [N] equal for days that were hidden together
     day: Ints  # [N]
     depth: Floats  # [N]
-    strange: Bools  # [N]
 
 
 def fit_copula(network: Network, practice: Practice, steps: int, progress: Progress) -> tuple[Copula, list[Check]]:
@@ -59,7 +58,7 @@ def fit_copula(network: Network, practice: Practice, steps: int, progress: Progr
         part_of(progress, 0.4, 1),
     )
     vae.double()
-    whole = examples.hidden.all(1) & ~examples.strange  # one persistence serves all, so it is the fleet's own
+    whole = examples.hidden.all(1)
     place = examples.gap[whole], examples.day[whole], examples.depth[whole]
     persistence = Persistence.fit(examples.scores[whole], *place)
     return Copula(vae, _latent_points(vae, conditions[:256].double()), persistence), curve
@@ -69,7 +68,7 @@ def _examples(network: Network, practice: Practice, count: int, progress: Progre
     """About `count` days, user by user, so that long gaps stay together."""
     done, gaps = 0, 0
     while done < count:
-        drawn = practice.round()
+        drawn = practice.round(strange_share=0)  # totals and percentiles are to hold for the fleet's own
         gap = gaps + np.cumsum(~np.isfinite(drawn.truth).any(2)).reshape(drawn.truth.shape[:2])
         gap += np.arange(len(gap))[:, None]  # no gap runs on into the next user
         gaps = gap.max() + 1
@@ -79,8 +78,7 @@ def _examples(network: Network, practice: Practice, count: int, progress: Progre
             prediction, truth = network.predict(drawn.context, user, day), drawn.truth[user, day]
             windows = prediction.marginals.windows(truth, drawn.context.traits.step[user, None])
             seen_as = windows.centre, windows.blur, prediction.conditions, mean_scores(windows)
-            place = gap[user, day], day, prediction.depth
-            yield _Examples._make([*seen_as, np.isfinite(truth), *place, drawn.strange[user]])
+            yield _Examples._make([*seen_as, np.isfinite(truth), gap[user, day], day, prediction.depth])
             done += len(day)
             progress(done / count)
 

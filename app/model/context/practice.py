@@ -46,7 +46,6 @@ class Round:
     """Some users with gaps drawn in their readings."""
 
     users: Ints  # [U] in the fleet
-    strange: Bools  # [U] which of them were made into strangers
     context: Context
     truth: Floats  # [U, D, T] kWh, NaN but for the hidden readings
     user: Ints  # [N] the days to practise on
@@ -111,7 +110,7 @@ class Practice:
             np.isfinite(truth).any(2) & (random.random(chance.shape) < chance) & ~self._held_out[users]
         )
         order = random.permutation(len(day))
-        return Round(users, strange, context, truth, user[order], day[order])
+        return Round(users, context, truth, user[order], day[order])
 
     def ordinary_days(self, count: int, every: int) -> tuple[Histories, Wanted]:
         """Up to `count` mostly measured days, from dates that are a multiple of `every`, with nothing hidden."""

@@ -47,14 +47,13 @@ def test_strangers_are_practised_on_with_their_gaps_hidden_and_leave_the_fleet_a
     np.testing.assert_array_equal(np.isnan(own.truth), np.isnan(mixed.truth))
     changed = (np.abs(own.truth - mixed.truth) > 0).any((1, 2))
     assert changed.sum() > 10
-    assert mixed.strange[changed].all()
 
-    strange = mixed.strange[mixed.user]
+    strange = changed[mixed.user]
     batch = mixed.batch(np.flatnonzero(strange))
     assert batch.inputs.missing[np.isfinite(batch.truth)].all()
     assert all(np.isfinite(part).all() for part in batch.inputs)
     np.testing.assert_equal(*(tuple(drawn.batch(np.flatnonzero(~strange)).inputs) for drawn in (own, mixed)))
-    assert Practice(backtest.visible, model.profiler, 1).round().strange.any()
+    assert (np.abs(own.truth - Practice(backtest.visible, model.profiler, 1).round().truth) > 0).any()
 
 
 @given(st.floats(-400, 400, allow_subnormal=False), st.floats(1, 100))
