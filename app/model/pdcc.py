@@ -16,7 +16,7 @@ from app.model.cholesky import whiten_packed
 # A missing value is one seen through this much noise. Its pull on the others is then below float32's precision, so
 # days with different gaps share one batched factorisation, and no row or column has to be masked.
 _UNSEEN = 1e12
-_DAYS_IN_CACHE = 128
+_DAYS_SIDE_BY_SIDE = 96
 
 
 class Evidence(NamedTuple):
@@ -118,13 +118,15 @@ class _LogDensity(torch.autograd.Function):
 def _log_density_on_cpu(
     residual: Tensor, variances: Tensor, diagonal: Tensor, observed: Tensor, patterns: Tensor
 ) -> Tensor:
-    """The same density with no gradient, from half of each covariance: up to three times as fast."""
-    above, along = torch.triu_indices(patterns.shape[1], patterns.shape[1])
+    """The same density with no gradient, from half of each covariance, and several times as fast on hourly days."""
+    row, column = torch.tril_indices(patterns.shape[1], patterns.shape[1])
     by_slot = patterns.T.contiguous()
-    outer = by_slot.index_select(0, above).mul_(by_slot.index_select(0, along)).T
-    pieces = zip(*(part.contiguous().split(_DAYS_IN_CACHE) for part in (variances, diagonal, residual)), strict=True)
-    solved = [whiten_packed((own @ outer).numpy(), added.numpy(), off.numpy()) for own, added, off in pieces]
-    whitened, pivots = torch.from_numpy(np.concatenate(solved, 1))
+    outer = by_slot.index_select(0, row).mul_(by_slot.index_select(0, column))
+    pieces = zip(
+        *(part.contiguous().split(_DAYS_SIDE_BY_SIDE) for part in (variances, diagonal, residual)), strict=True
+    )
+    solved = [whiten_packed((outer @ own.T).numpy(), added.numpy(), off.numpy()) for own, added, off in pieces]
+    whitened, pivots = torch.from_numpy(np.concatenate(solved, 2)).mT
     return _sum_slots(whitened, pivots, observed)
 
 
