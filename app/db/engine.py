@@ -4,7 +4,9 @@ import sqlite3
 from contextlib import closing
 from typing import Any
 
+from psycopg import Cursor, pq
 from sqlalchemy import Connection, Engine, create_engine, event, make_url
+from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.pool import ConnectionPoolEntry
 
 WRITE_WAIT_SECONDS = 120
@@ -29,6 +31,7 @@ class Database:
             common |= {"pool_pre_ping": True, "connect_args": {"connect_timeout": 5}}
             # Whatever the server's default: the triggers that erase a user's rows need a fresh snapshot.
             self.writer = create_engine(address, isolation_level="READ COMMITTED", **common)
+            event.listen(self.writer, "do_execute", _choose_format)
             self.reader = self.writer.execution_options(isolation_level="REPEATABLE READ")
 
     def postpone_checkpoint(self, connection: Connection) -> None:
@@ -54,6 +57,12 @@ class Database:
 
     def close(self) -> None:
         self.reader.dispose()
+
+
+def _choose_format(cursor: Cursor, _statement: str, _parameters: object, context: DefaultExecutionContext) -> None:
+    """Postgres spells bytes out in hexadecimal, which doubles the time to read them, unless a query is `binary`."""
+    if context.execution_options.get("binary"):
+        cursor.format = pq.Format.BINARY
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -23,6 +23,7 @@ _SELECT = (
     select(_table.c.user_pk, _table.c.day, _table.c.kwh, _table.c.quality)
     .where(_table.c.user_pk.in_(bindparam("users")), _table.c.day.between(bindparam("first"), bindparam("last")))
     .order_by(_table.c.user_pk, _table.c.day)
+    .execution_options(binary=True)
 )
 _WITH_UPLOAD = _SELECT.add_columns(func.coalesce(_table.c.upload_id, NO_UPLOAD))
 
