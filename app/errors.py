@@ -39,3 +39,8 @@ class Damaged(LoadloomError):
     """Something stored cannot be trusted or understood, so it is not used."""
 
     status = 409
+
+
+def plainly(message: str) -> str:
+    """Without the words that pydantic puts before a validator's own."""
+    return message.replace("Value error, ", "")

@@ -12,7 +12,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from app.errors import LoadloomError
+from app.errors import LoadloomError, plainly
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
@@ -83,4 +83,4 @@ def explain(error: RequestValidationError | ValidationError) -> str:
         f"{'.'.join(map(str, fault['loc']))[:100]}: {remedies.get(fault['type'], fault['msg'])}."
         for fault in error.errors()[:3]
     ]
-    return " ".join(faults).replace("Value error, ", "")
+    return plainly(" ".join(faults))

@@ -12,7 +12,7 @@ from typer.core import TyperGroup
 import loadloom
 from app.cli import commands, demo, explore, service
 from app.cli.terminal import tell
-from app.errors import LoadloomError
+from app.errors import LoadloomError, plainly
 
 
 def _print_version(asked: bool) -> None:
@@ -49,10 +49,7 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return build().main(arguments or ["--help"], prog_name="loadloom", standalone_mode=False) or 0
     except typer.TyperException as error:
-        message, code = (
-            f"{error.format_message().replace('Value error, ', '').rstrip('.')}. See --help.",
-            error.exit_code,
-        )
+        message, code = f"{plainly(error.format_message()).rstrip('.')}. See --help.", error.exit_code
     except typer.Abort:
         message, code = "Nothing was changed. --yes goes ahead without asking.", 1
     except (loadloom.Error, LoadloomError) as error:

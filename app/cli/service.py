@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.errors import InvalidInput, Unavailable
+from app.errors import InvalidInput, Unavailable, plainly
 
 if TYPE_CHECKING:
     from app.config import Settings
@@ -109,9 +109,7 @@ def _settings(data_dir: Path | None) -> "Settings":
         return Settings()
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InvalidInput(
-            f"LOADLOOM_{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}."
-        ) from error
+        raise InvalidInput(f"LOADLOOM_{str(fault['loc'][0]).upper()}: {plainly(fault['msg'])}.") from error
 
 
 def _run_api(settings: "Settings", host: str, port: int, processes: int) -> None:

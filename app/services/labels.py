@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, insert, select
 
 from app.arrays import Ints
 from app.db.tables import Label
-from app.errors import InvalidInput, NotFound, TooLarge
+from app.errors import InvalidInput, NotFound, TooLarge, plainly
 from app.services import fleets
 from app.services.fields import Name
 from app.services.runtime import Transaction
@@ -76,8 +76,7 @@ def _check_name(name: str) -> None:
     try:
         TypeAdapter(Name).validate_python(name)
     except ValidationError as error:
-        remedy = error.errors()[0]["msg"].removeprefix("Value error, ")
-        raise InvalidInput(f"{name[:50]!r} cannot be a label. {remedy}.") from error
+        raise InvalidInput(f"{name[:50]!r} cannot be a label. {plainly(error.errors()[0]['msg'])}.") from error
 
 
 def _touch(tx: Transaction, subject: Subject, days: Collection[int]) -> None:

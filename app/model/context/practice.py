@@ -134,11 +134,11 @@ class Practice:
         histories = prepare(Readings(kwh, dates), profiler)
         kept = random.random(days) > 0.05
         figures = Figures(histories.figures.days[kept], histories.figures.values[kept])
-        forgotten = random.random((len(kwh), 1, 1)) < 0.01
+        forgotten = random.random(len(kwh)) < 0.01
         kwh, traits = kwh.copy(), histories.traits.copy()
         if strange.any():
             kwh[strange], traits[strange] = stand_ins, profiler.embed(Readings(stand_ins, dates))
-        kwh[forgotten[:, 0, 0]] = np.nan
+        kwh[forgotten] = np.nan
         histories = replace(histories, kwh=kwh, traits=traits, figures=figures, counted_as=histories.traits)
         return Context(histories, profiler)
 

@@ -25,7 +25,7 @@ from app.model.training import load_weights, part_of, seeded, weights_of
 
 _SLOTS_IN_A_PASS = 6144  # more would fall out of the cache, and with fewer, threads wait for the interpreter's lock
 _SAMPLES_IN_A_PASS = 16  # with more samples, a pass takes fewer days
-_CALIBRATION_DAYS = 3000  # with 1,000, chance alone moved a version's percentiles by up to 0.03
+_CALIBRATION_DAYS = 3000  # with 1,000, chance alone can move a version's percentiles by 0.03
 _FOLDS = 8  # of days; a day is scored with traits that were worked out without its fold
 
 

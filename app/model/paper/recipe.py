@@ -49,7 +49,7 @@ class _Pass(NamedTuple):
     conditions: Tensor  # [N, S, C]
     unit: Floats  # [N, 1]
     ceiling: Floats  # [N, 1]
-    step: Floats  # [N, 1]
+    step: Floats  # [N, 1], or [N, T] when scoring
     noise: Noise  # [N]
 
     def tensor(self, array: Floats) -> Tensor:
@@ -186,7 +186,8 @@ class PaperModel:
         scores, draws = Scores(*np.zeros((2, len(wanted.day)))), self.importance_samples
 
         def score_part(part: _Pass) -> None:
-            windows = self.normaliser.windows(part.kwh, steps_kept(part.kwh, part.step), part.unit)
+            part = part._replace(step=steps_kept(part.kwh, part.step))
+            windows = self.normaliser.windows(part.kwh, part.step, part.unit)
             days = part.days.at((slice(None), 0))._replace(blur=part.tensor(windows.blur))
             noise = part.normal("latents", draws, self.vae.shape.latents)
             density = self.vae.log_likelihood(days, part.conditions[:, :draws], noise).cpu().numpy()
@@ -238,7 +239,7 @@ class PaperModel:
         noise = part.normal("reference days", _REFERENCE_DAYS, len(vae.atoms) + shape.slots)
         drawn = vae.decode(latents, conditions).rsample(noise)
         kwh = np.concatenate([part.kwh[None], self._to_kwh(drawn.transpose(0, 1), part)])
-        windows = self.normaliser.windows(kwh, steps_kept(part.kwh, part.step), part.unit)
+        windows = self.normaliser.windows(kwh, part.step, part.unit)
         days = Evidence(part.tensor(windows.centre).transpose(0, 1), part.days.observed)
         typical = conditions.mean(1, keepdim=True)
         densities = vae.propose(days, typical, torch.zeros_like(latents[:, :1]))[1].cpu().numpy()
