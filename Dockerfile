@@ -1,5 +1,5 @@
-# Any base with Python 3.11 or later, and its venv module.
-ARG BASE=python:3.13-slim-bookworm
+# Any base with Python 3.15 or later and its venv module. With a glibc before 2.39, orjson needs Rust too.
+ARG BASE=python:3.15-slim-trixie
 
 FROM ${BASE} AS build
 # PyTorch's CPU wheels. Set it to nothing for the default build, which has CUDA and is gigabytes larger.

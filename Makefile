@@ -1,8 +1,8 @@
 # Each target does its own set-up.
 VENV := .venv
 BIN := $(VENV)/bin
-PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
-	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+PYTHON ?= $(shell for python in python3 python3.15; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null && echo $$python && break; done)
 # As constraints, the lock pins whatever this platform needs and installs nothing that it doesn't.
 INSTALL := $(BIN)/python -m pip install --constraint requirements.lock --editable
 URL ?= http://127.0.0.1:8000
@@ -40,7 +40,7 @@ lock: | $(BIN)/python
 	$(BIN)/python scripts/lock.py
 
 $(BIN)/python:
-	$(or $(PYTHON),$(error Python 3.11 or later is needed. Install it, or name it with PYTHON=)) -m venv $(VENV)
+	$(or $(PYTHON),$(error Python 3.15 or later is needed. Install it, or name it with PYTHON=)) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml requirements.lock | $(BIN)/python
 	$(INSTALL) .

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Bools = NDArray[np.bool_]
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
 
 
 def runs(mask: Bools) -> tuple[Ints, Ints]:

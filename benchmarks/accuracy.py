@@ -17,6 +17,7 @@ from app.model.recipes import recipe_named
 from app.model.totals import Total, meet_totals
 from benchmarks import faults
 from benchmarks.datasets import Seconds, parser_for, print_table, read_gap_set, timed, train
+lazy from benchmarks.chronos_peer import Chronos
 
 PATHS, GAPS_OF_EACH_KIND = 200, 300
 
@@ -86,8 +87,6 @@ def given_totals(gap_set: Backtest, cells: Bools, paths: Floats, lengths: Ints) 
 
 def by_chronos(gap_set: Backtest, count: int) -> tuple[Bools, dict[str, Any]]:
     """The cells of so many gaps, or with 0 of all, and its errors and speed on them."""
-    from benchmarks.chronos_peer import Chronos
-
     gaps, chronos = gaps_in(gap_set.tested), Chronos()
     gaps = gaps[some_of(len(gaps), count or len(gaps))]
     cells = cells_of(gaps, gap_set.kinds.shape)

@@ -107,7 +107,7 @@ def print_table(title: str, rows: dict[str, dict[str, float | str | None]]) -> N
         decimals = 0 if isinstance(value, int) or abs(value) >= 100 else 1 if abs(value) >= 2 else 4
         return f"{value:,.{decimals}f}"
 
-    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    columns = list(dict.fromkeys(*row for row in rows.values()))
     lines = [[title, *columns], ["---"] * (len(columns) + 1)]
     lines += [[name, *(cell(row.get(column)) for column in columns)] for name, row in rows.items()]
     print("".join(f"| {' | '.join(line)} |\n" for line in lines), flush=True)

@@ -39,7 +39,7 @@ WEATHER_EVENTS = {  # as the paper names them
     "2017-01-28": "cold snap",
 }
 
-Runs = list[Representation]  # one for each seed
+type Runs = list[Representation]  # one for each seed
 
 
 def main() -> None:

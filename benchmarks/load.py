@@ -26,7 +26,7 @@ def crowd(api: RemoteApi, ids: list[str], clients: int, seconds: float) -> dict[
         return answers
 
     with ThreadPoolExecutor(clients) as pool:
-        statuses, ms = zip(*(answer for answers in pool.map(client, range(clients)) for answer in answers), strict=True)
+        statuses, ms = zip(*(*answers for answers in pool.map(client, range(clients))), strict=True)
     return {
         "requests a second": len(ms) / seconds,
         "errors": str(dict(Counter(status for status in statuses if status != 200)) or 0),

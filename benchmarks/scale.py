@@ -7,7 +7,7 @@ from benchmarks.datasets import print_table, timed
 from benchmarks.stack import Stack, parser_for, stack_on, upload, watching_memory, write_fleet
 from tests.support.api import RemoteApi
 
-Row = dict[str, float | str | None]
+type Row = dict[str, float | str | None]
 
 
 def export_seconds(api: RemoteApi, **request: object) -> float:

@@ -26,7 +26,7 @@ from benchmarks.synthetic_peers import Release, faraday, gaussian_mixture
 
 SIX_MONTHS = 183
 
-Make = Callable[[Readings, int], Release]
+type Make = Callable[[Readings, int], Release]
 
 
 def trained(recipe: str, options: Namespace, readings: Readings, seed: int) -> tuple[Maker, Floats, Seconds]:

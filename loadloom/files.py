@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from io import TextIOBase
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import IO, Any
 
-if TYPE_CHECKING:
-    import pandas as pd
-    import polars as pl
+lazy import pandas as pd
+lazy import polars as pl
 
-Target: TypeAlias = str | os.PathLike[str] | IO[bytes]
-Source: TypeAlias = "Target | pl.DataFrame | pl.LazyFrame | pd.DataFrame | pd.Series"
+type Target = str | os.PathLike[str] | IO[bytes]
+type Source = Target | pl.DataFrame | pl.LazyFrame | pd.DataFrame | pd.Series
 
 
 @contextmanager
@@ -67,8 +66,6 @@ def _write_polars(frame: Any, file: IO[bytes]) -> None:
 
 def _write_pandas(frame: Any, file: IO[bytes]) -> None:
     """An index that holds stamps, or has a name, is data. Row numbers are not."""
-    import pandas as pd
-
     if isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None:
         frame = frame.rename_axis("timestamp")
     frame = pd.DataFrame(frame).rename(columns=str)

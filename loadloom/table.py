@@ -1,15 +1,14 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
+
+lazy import pandas as pd
+lazy import polars as pl
 
 from loadloom.connection import Connection, Json
 from loadloom.errors import Error
 from loadloom.files import Target, writing
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,11 @@ class Table:
         numbers = (None if number is None else int(number) for number in (version, revision))
         return cls(content, format, facts.get("method"), facts.get("embedding"), *numbers)
 
-    def to_polars(self) -> "pl.DataFrame":
+    def to_polars(self) -> pl.DataFrame:
         """Stamps are in the fleet's zone."""
-        import polars as pl
-
         return pl.read_parquet(self._content_as("parquet"))
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         """Stamps are in the fleet's zone. This needs the package's `pandas` extra."""
         return self.to_polars().to_pandas()
 

@@ -14,18 +14,14 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
-    strategy:
-      fail-fast: false
-      matrix:
-        python: ["3.11", "3.13"]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
           cache: pip
           cache-dependency-path: requirements.lock
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
           init-shell: none
@@ -39,7 +35,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Make secrets for this run
         run: |
           for name in LOADLOOM_API_KEY POSTGRES_PASSWORD; do
@@ -54,5 +50,5 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: pipx run pip-audit --requirement requirements.lock --no-deps --disable-pip

@@ -1,7 +1,7 @@
 """Lists come a page at a time, by key and not by offset, so the last page is as quick as the first."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Select
@@ -10,9 +10,6 @@ from sqlalchemy.orm import InstrumentedAttribute
 from app.errors import InvalidInput
 from app.services.fields import Name, Request
 from app.services.runtime import Transaction
-
-Row = TypeVar("Row")
-Item = TypeVar("Item")
 
 
 class Paging(Request):
@@ -24,12 +21,12 @@ class FleetPaging(Paging):
     fleet: Name | None = Field(None, description="Only this fleet's.")
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     next: str | None = Field(description="Pass it as `after` for the next page. Null on the last.")
 
 
-def page_of(
+def page_of[Row, Item](
     tx: Transaction,
     query: Select[Row],
     key: InstrumentedAttribute[Any],

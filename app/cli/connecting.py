@@ -7,6 +7,7 @@ from pathlib import Path
 
 from loadloom import Client, Error, Problem
 from loadloom.connection import DEFAULT_URL, is_loopback
+lazy from app.config import Settings
 
 
 @contextmanager
@@ -27,7 +28,5 @@ def connected(url: str | None, key: str | None, data_dir: Path | None) -> Iterat
 
 
 def key_file(data_dir: Path | None) -> Path:
-    from app.config import Settings
-
     folder = data_dir or os.environ.get("LOADLOOM_DATA_DIR")
     return (Settings.model_construct(data_dir=Path(folder)) if folder else Settings.model_construct()).key_file

@@ -11,7 +11,7 @@ from app.cli import terminal
 from loadloom import Error, Job, Table, Unreachable
 from loadloom.connection import Json, Progress
 
-View = Callable[[Any], None]
+type View = Callable[[Any], None]
 MOST_ROWS_ON_SCREEN = 100
 _NOT_FOR_SCREENS = "This file is not for a screen. Name one with --output, or pipe it."
 

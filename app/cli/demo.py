@@ -43,7 +43,7 @@ def demo(
     url, arguments = f"http://{HOST}:{port}", ["serve", "--data-dir", str(data_dir), "--port", str(port)]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that the service is stopped too
     with _service(arguments, data_dir) as process:
-        from app.cli import tour  # while the service starts
+        from app.cli import tour  # now, while the service starts
 
         _wait_until_ready(process, url, data_dir)
         key = key_file(data_dir).read_text().strip()

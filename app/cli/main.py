@@ -1,10 +1,11 @@
-"""The entry point. Each command imports what it needs when it runs, so that `--help` answers at once."""
+"""The entry point. The commands import lazily, so that `--help` answers at once."""
 
 import sys
 from collections.abc import Sequence
 from functools import cache
 from io import TextIOWrapper
 from typing import Annotated, cast
+lazy from importlib.metadata import version
 
 import typer
 from typer.core import TyperGroup
@@ -17,8 +18,6 @@ from app.errors import LoadloomError, plainly
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         print(f"loadloom {version('loadloom')}")
         raise typer.Exit
 

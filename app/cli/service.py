@@ -7,14 +7,20 @@ import sys
 from contextlib import closing
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from pydantic import ValidationError
+lazy from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from app.errors import InvalidInput, Unavailable, plainly
-
-if TYPE_CHECKING:
-    from app.config import Settings
+lazy from app import logs
+lazy from app.api import server
+lazy from app.cli.supervisor import supervised_workers
+lazy from app.config import Settings
+lazy from app.db import migrate as migrations
+lazy from app.services import keys
+lazy from app.services.runtime import Runtime
 
 commands = typer.Typer()
 PANEL = "Run the service"
@@ -30,8 +36,6 @@ def serve(data_dir: DataDir = None, host: Host = "127.0.0.1", port: Port = DEFAU
     """Migrate, then run the API and a worker."""
     _require_free(host, port)
     settings = _start(data_dir, upgrade=True)
-    from app.cli.supervisor import supervised_workers
-
     with supervised_workers(settings):
         _run_api(settings, host, port, processes=1)
 
@@ -52,8 +56,6 @@ def api(
 def worker(data_dir: DataDir = None) -> None:
     """Run a worker alone."""
     settings = _start(data_dir)
-    from app.cli.supervisor import supervised_workers
-
     with supervised_workers(settings):
         Event().wait()
 
@@ -73,23 +75,17 @@ def _require_free(host: str, port: int) -> None:
         raise Unavailable(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from error
 
 
-def _start(data_dir: Path | None, *, upgrade: bool = False) -> "Settings":
+def _start(data_dir: Path | None, *, upgrade: bool = False) -> Settings:
     """Finds what is wrong with the settings now, while it can be said in one line."""
     # Requests are small and run side by side, so a pool of threads inside each would only fight the others.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")  # NumPy reads it on import
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn drains first, and then raises the signal again
-    from sqlalchemy.exc import ArgumentError, DatabaseError
-
-    from app import logs
-    from app.db.migrate import migrate, require_current
-    from app.services.runtime import Runtime
-
     logs.configure()
     settings = _settings(data_dir)
     try:
         with closing(Runtime(settings).database) as database:
-            (migrate if upgrade else require_current)(database)
+            (migrations.migrate if upgrade else migrations.require_current)(database)
     except (ArgumentError, DatabaseError, OSError) as error:
         cause = getattr(error, "orig", error)
         raise Unavailable(
@@ -98,11 +94,7 @@ def _start(data_dir: Path | None, *, upgrade: bool = False) -> "Settings":
     return settings
 
 
-def _settings(data_dir: Path | None) -> "Settings":
-    from pydantic import ValidationError
-
-    from app.config import Settings
-
+def _settings(data_dir: Path | None) -> Settings:
     if data_dir:
         os.environ["LOADLOOM_DATA_DIR"] = str(data_dir)  # where child processes find it too
     try:
@@ -112,10 +104,7 @@ def _settings(data_dir: Path | None) -> "Settings":
         raise InvalidInput(f"LOADLOOM_{str(fault['loc'][0]).upper()}: {plainly(fault['msg'])}.") from error
 
 
-def _run_api(settings: "Settings", host: str, port: int, processes: int) -> None:
-    from app.api import server
-    from app.services import keys
-
+def _run_api(settings: Settings, host: str, port: int, processes: int) -> None:
     if not settings.api_key:
         keys.root_key(settings)
         typer.echo(f"The API key is in {settings.key_file}", err=True)

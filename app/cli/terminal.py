@@ -8,6 +8,7 @@ from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 _LONGEST_LIST = 12
 
@@ -70,8 +71,6 @@ def print_rows(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = ()) -
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     """Yields a function that takes the share done. Only a terminal shows the bar, and only while it runs."""
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
     label = TextColumn("{task.description}", markup=False)
     columns = SpinnerColumn(), label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     shown = sys.stderr.isatty()

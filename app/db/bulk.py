@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain
-from typing import Any, TypeGuard, TypeVar, cast
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 import orjson
@@ -19,8 +19,7 @@ from sqlalchemy.orm import Session
 
 from app.db.tables import Base
 
-T = TypeVar("T")
-Column = Sequence[Any] | NDArray[Any]
+type Column = Sequence[Any] | NDArray[Any]
 
 _COPY_FROM_ROWS = 200  # below this, a temporary table costs more than it saves
 _ROWS_A_STATEMENT = 500
@@ -29,7 +28,7 @@ _COPY_NUMBERS = {"int4": ">i4", "int8": ">i8", "float8": ">f8"}
 _COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
 
-def batched(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+def batched[T](items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 

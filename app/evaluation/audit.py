@@ -23,7 +23,7 @@ FEWEST_WHOLE_DAYS = 7
 UTILITY_MARGIN, PEAK_MARGIN = 0.05, 0.10
 
 # Learns from [U, D, T] readings and gives as many new customers, with no reading missing.
-Synthesizer = Callable[[Readings], Floats]
+type Synthesizer = Callable[[Readings], Floats]
 
 
 def _auditable(kwh: Floats) -> Bools:

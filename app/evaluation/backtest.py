@@ -80,7 +80,7 @@ class Backtest:
         user, day, _ = cells = np.nonzero(hidden)
         return Errors.of(user, day, self.kinds[cells], self.scale[user], self.truth.kwh[cells], mean, quantiles)
 
-    def of_users(self, users: Bools) -> "Backtest":
+    def of_users(self, users: Bools) -> Backtest:
         return Backtest(Readings(self.truth.kwh[users], self.truth.dates), self.keys[users], self.kinds[users])
 
     def _errors_of(self, model: Model, labels: Bools | None = None) -> Errors:

@@ -45,7 +45,7 @@ class Portrait(NamedTuple):
             day_to_day=day_to_day(sample),
         )
 
-    def distances(self, other: "Portrait") -> dict[str, float]:
+    def distances(self, other: Portrait) -> dict[str, float]:
         """From this one to the other, where 0 is no difference. Those in kWh are relative to this one."""
 
         def relative(own: Floats | np.floating, others: Floats | np.floating) -> float:

@@ -56,7 +56,7 @@ class Errors:
         kinds = {kind.name: self[self.kind == kind] for kind in Kind if (self.kind == kind).any()}
         rows = {name: errors._figures() for name, errors in kinds.items()}
         overall = {figure: _mean([row[figure] for row in rows.values()]) for figure in next(iter(rows.values()), {})}
-        calibration = np.mean([errors._calibration() for errors in kinds.values()], axis=0) if kinds else []
+        calibration = np.stack([errors._calibration() for errors in kinds.values()]).mean(0) if kinds else np.empty(0)
         return overall | {
             "readings": len(self.user),
             "by_kind": {name: row | {"readings": len(kinds[name].user)} for name, row in rows.items()},

@@ -23,7 +23,7 @@ _SINGLED_OUT = 0.5  # nearer to one real point than this share of the way to the
 _SIGNIFICANCE = 0.001
 _MOST_DAYS, _MOST_PLANTED = 2000, 20
 
-Finding = dict[str, Any]  # JSON: figures for `synthetic` and `second_sample`, and `passed`
+type Finding = dict[str, Any]  # JSON: figures for `synthetic` and `second_sample`, and `passed`
 
 
 def closest_day(real: Floats, second: Floats, synthetic: Floats) -> Finding:

@@ -23,7 +23,7 @@ _LEAST_SPREAD = 0.2  # of the widest latent's; a narrower one is switched off, a
 def aligned(latents: Floats, groupings: Sequence[Ints], seed: int) -> Floats:
     """[N, Z] with the widest latent first, and unused ones at zero. Each grouping [N] comes from one condition."""
     spread = latents.std(0)
-    used = np.argsort(-spread)[: np.count_nonzero(spread > max(_LEAST_SPREAD * spread.max(), 0.05))]
+    used = np.argsort(-spread)[: np.count_nonzero(spread > max(_LEAST_SPREAD * float(spread.max()), 0.05))]
     result = np.zeros_like(latents)
     result[:, : len(used)] = latents[:, used]
     if len(used) and groupings:

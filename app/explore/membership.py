@@ -41,7 +41,7 @@ class Membership:
     def shift(self, total: Floats, meters: Floats) -> Floats:
         """[D, T]: the mean of the meters that reported, less that of the usual mix of meters."""
         plain, habit = _ratio(total, meters), _ratio(self._habits, meters)
-        gain = _ratio(meters, self._swings) * self._swings.sum() / max(meters.sum(), 1)
+        gain = _ratio(meters, self._swings) * self._swings.sum() / np.maximum(meters.sum(), 1)
         mean = habit + gain.clip(max=_MOST_GAIN) * (plain - habit)  # had they swung as the usual mix does
         shift = plain - mean
         for rows, overlap in zip(self._weekdays, self._overlaps, strict=True):

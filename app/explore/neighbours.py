@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.spatial import KDTree  # the API imports this module as it starts
 
 from app.arrays import Bools, Floats, Ints
 
@@ -26,8 +27,6 @@ class Suggestion(NamedTuple):
 
 
 def neighbours_in(points: Floats, count: int = NEIGHBOURS) -> Neighbours:
-    from scipy.spatial import KDTree  # here, since the API imports this module as it starts
-
     distances, rows = KDTree(points).query(points, min(count + 1, len(points)))
     # Among identical days, a day need not come first in its own list, nor be in it at all.
     others = np.argsort(rows == np.arange(len(points))[:, None], axis=1, kind="stable")[:, :-1]

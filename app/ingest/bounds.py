@@ -32,8 +32,8 @@ def _steps(header: Header, stamp: list[int]) -> bool:
 
 
 def _within_an_hour(header: Header, one: list[int], other: list[int]) -> bool:
-    first, second = (sum(_walls(header, column)[:1].sum() for column in stamp) for stamp in (one, other))
-    return bool(abs(first - second) <= 3600)
+    first, second = (sum(int(_walls(header, column)[:1].sum()) for column in stamp) for stamp in (one, other))
+    return abs(first - second) <= 3600
 
 
 def _walls(header: Header, column: int) -> Ints:

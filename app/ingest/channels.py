@@ -13,7 +13,7 @@ from app.ingest.layouts import Layout
 from app.ingest.options import ReadOptions, listed
 from app.ingest.words import UNITS, Flow, Unit, key
 
-Use = Literal["always", "alone", "named"]  # `alone`: if the user has no import. `named`: only through `registers`
+type Use = Literal["always", "alone", "named"]  # `alone`: if the user has no import. `named`: only through `registers`
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -32,27 +31,24 @@ class Convention:
 class Rules:
     """What a format says of a user's records together, once all the files are read. These are a table's."""
 
-    def reconciled(self, records: Records, into: "Collector") -> Records:
+    def reconciled(self, records: Records, into: Collector) -> Records:
         """All the records of some users, in the order in which they were added."""
         return records
 
-    def narrowed(self, records: Records, chosen: Bools, into: "Collector") -> Records:
+    def narrowed(self, records: Records, chosen: Bools, into: Collector) -> Records:
         """To the records [N] of the channels that will be stored. Called only where some are left out."""
         return records.only(chosen)
 
-    def check(self, records: Records, into: "Collector") -> None:
+    def check(self, records: Records, into: Collector) -> None:
         """Sees only the channels that will be stored, since faults in the others do no harm."""
 
-    def clash(self, pair: Records, into: "Collector") -> str:
+    def clash(self, pair: Records, into: Collector) -> str:
         """Why two values for one interval are refused, and the remedy."""
         first, second = map(into.where, pair.row.tolist())
         return (
             f"Rows {first} and {second} give two values for the same interval. Remove the wrong one, "
             "or set `register_column` or `user_column` if they belong to different registers or users."
         )
-
-
-_FormatRules = TypeVar("_FormatRules", bound=Rules)
 
 
 class Collector:
@@ -81,7 +77,7 @@ class Collector:
         self.convention, self.format = convention, format
         self._sources.append((self._last_row, name))
 
-    def follow(self, kind: type[_FormatRules]) -> _FormatRules:
+    def follow[FormatRules: Rules](self, kind: type[FormatRules]) -> FormatRules:
         """The files of an upload share one instance, which may so remember them all."""
         self.rules = rules = self.rules if isinstance(self.rules, kind) else kind()
         return rules

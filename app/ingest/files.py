@@ -2,17 +2,18 @@
 
 import gzip
 import json
-import lzma
 import math
-import zipfile
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from dataclasses import dataclass, replace
 from functools import cached_property
 from io import BufferedIOBase
 from itertools import islice
+from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal, TextIO
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 import charset_normalizer
 import numpy as np
@@ -20,12 +21,12 @@ import numpy as np
 from app.errors import InvalidInput
 from app.ingest import limits
 
-Kind = Literal["gzip", "zip", "xlsx", "parquet", "xml", "json lines", "json array", "text", "other"]
+type Kind = Literal["gzip", "zstd", "zip", "xlsx", "parquet", "xml", "json lines", "json array", "text", "other"]
 _KINDS_OF_TEXT: dict[str, Kind] = {"<": "xml", "{": "json lines", "[": "json array"}  # by their first character
 _BLOCK = 1 << 20
 _NESTING = 3
 # What the standard library raises for a damaged, encrypted or unusually packed archive.
-ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
+ARCHIVE_ERRORS = (BadZipFile, zlib.error, LZMAError, zstd.ZstdError, EOFError, OSError, RuntimeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,12 @@ class File:
             magic = stream.read(4)
         if magic.startswith(b"\x1f\x8b"):
             return "gzip"
+        if magic == b"\x28\xb5\x2f\xfd":
+            return "zstd"
         if magic == b"PAR1":
             return "parquet"
         if magic in (b"PK\x03\x04", b"PK\x05\x06"):
-            with zipfile.ZipFile(self.path) as archive:
+            with ZipFile(self.path) as archive:
                 return "xlsx" if "xl/workbook.xml" in archive.namelist() else "zip"
         if magic in (b"%PDF", b"\xd0\xcf\x11\xe0") or self.encoding is None:
             return "other"
@@ -104,11 +107,11 @@ class Unpacker:
     def files(self, file: File, depth: int = 0) -> Iterator[File]:
         limits.enforce(depth, _NESTING, "archives inside each other")
         try:
-            if file.kind == "gzip":
-                with gzip.open(file.path) as stream:
+            if file.kind in ("gzip", "zstd"):
+                with gzip.open(file.path) if file.kind == "gzip" else zstd.open(file.path) as stream:
                     yield from self._unpacked(stream, file, depth)
             elif file.kind == "zip":
-                with zipfile.ZipFile(file.path) as archive:
+                with ZipFile(file.path) as archive:
                     members = [member for member in archive.infolist() if _is_content(member)]
                     limits.enforce(len(members), limits.MEMBERS, "files in an archive")
                     limits.enforce(sum(m.file_size for m in members), self._most_bytes, "unpacked bytes")
@@ -134,5 +137,5 @@ class Unpacker:
         path.unlink()
 
 
-def _is_content(member: zipfile.ZipInfo) -> bool:
+def _is_content(member: ZipInfo) -> bool:
     return not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")

@@ -31,7 +31,7 @@ def _records(text: TextIO) -> Iterator[str]:
         try:
             start = space.end() if (space := _SPACE.match(held, at)) else at
             record, end = decoder.raw_decode(held, start)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise _damaged(row) from None
         if not isinstance(record, dict) or not (after := _AFTER_RECORD.match(held, end)):
             raise _damaged(row)

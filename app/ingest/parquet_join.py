@@ -26,7 +26,8 @@ _SCALARS = {
     TType.STRING: "Binary",
 }
 
-Struct = dict[int, tuple[int, Any]]  # each field's type and value. A list's value is its items' type, and the items.
+# Each field's type and value. A list's value is its items' type, and the items.
+type Struct = dict[int, tuple[int, Any]]
 
 
 def join_parquet(files: Iterable[bytes], out: BinaryIO, metadata: dict[str, str]) -> None:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from app.arrays import Ints
 
-Spread = Callable[[NDArray[Any]], NDArray[Any]]  # [..., F] for the first rows, to [..., R] for all
+type Spread = Callable[[NDArray[Any]], NDArray[Any]]  # [..., F] for the first rows, to [..., R] for all
 
 _FEW_ROWS = 1_000
 _GLANCE = 100  # rows

@@ -17,7 +17,7 @@ from app.errors import InvalidInput
 from app.ingest.collector import Convention
 from app.ingest.records import Records, order_of
 
-Where = Callable[[int], str]  # names a record's row
+type Where = Callable[[int], str]  # names a record's row
 
 
 @dataclass(frozen=True)

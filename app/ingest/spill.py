@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -106,5 +106,5 @@ class _Column:
 
 
 def _read_into(stretches: Iterator[memoryview], file: BinaryIO, offset: int) -> None:
-    while some := list(islice(stretches, _STRETCHES_A_READ)):
+    for some in batched(stretches, _STRETCHES_A_READ, strict=False):
         offset += os.preadv(file.fileno(), some, offset)

@@ -19,7 +19,7 @@ from app.ingest.options import DateOrder
 from app.ingest.zones import HOURS_BY_NAME
 
 # A parsed cell. Its wall time holds the parts that it has: a date alone is at midnight, a time alone on day 0.
-Parsed = NDArray[Any]
+type Parsed = NDArray[Any]
 PARSED = np.dtype([("wall", "i8"), ("offset", "i4"), ("dated", "?"), ("timed", "?"), ("zoned", "?")], align=True)
 
 _MONTHS = """jan ene|feb fev|mar mrt maa|apr avr abr|may mai mei maj|jun juin|jul juil|aug aou ago|sep|oct okt|nov
@@ -45,7 +45,7 @@ NOT_A_STAMP = (
     "Correct it, or set `date_order` or `timestamp_column`"
 )
 
-_Parts = dict[str, Ints]  # by their names in `_NUMBERS`
+type _Parts = dict[str, Ints]  # by their names in `_NUMBERS`
 _ZONES = pl.Enum(list(HOURS_BY_NAME))
 _ZONE_HOURS = np.array([*HOURS_BY_NAME.values(), 0])  # the last is for `_ABSENT`
 _SECOND = pl.col("second").str.replace(",", ".", literal=True).cast(pl.Float64)

@@ -2,12 +2,13 @@
 
 import csv
 import re
+from _csv import Reader
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import groupby, islice
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import orjson
@@ -16,9 +17,6 @@ import polars as pl
 from app.errors import InvalidInput
 from app.ingest import limits
 from app.ingest.files import File, is_ascii
-
-if TYPE_CHECKING:
-    from _csv import Reader
 
 ROW = "row"  # the column of row numbers, as a spreadsheet would show them; other columns are named by position
 HEAD_ROWS = 200
@@ -85,7 +83,7 @@ class Delimited(Table):
             done += len(chunk)
             yield chunk
 
-    def _reader(self) -> "Reader":
+    def _reader(self) -> Reader:
         return csv.reader(_lines(self._file), delimiter=self.separator, skipinitialspace=True)
 
     def _refuse_surplus(self, chunk: pl.DataFrame, surplus: pl.Series) -> None:
@@ -153,7 +151,7 @@ class JsonLines(Table):
         for row, line in enumerate(_lines(file), 1):
             try:
                 keys.update(orjson.loads(line).items() if line.strip() else ())
-            except (orjson.JSONDecodeError, AttributeError):
+            except orjson.JSONDecodeError, AttributeError:
                 raise InvalidInput(
                     f"Row {row} is not a JSON object. Write one reading on each line, with null where it is missing."
                 ) from None

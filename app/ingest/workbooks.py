@@ -36,7 +36,7 @@ def sheets_in(file: File) -> Iterator[Sheet]:
                 book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
                 for dtype in ("string", "float", "boolean")
             )
-            cells = pl.DataFrame(map(_exact_text, text, number, is_number))
+            cells = pl.DataFrame(map(_exact_text, text, number, is_number, strict=True))
             yield Sheet(f"{file.name} {name}".strip(), cells)
     except (fastexcel.FastExcelError, *ARCHIVE_ERRORS) as error:
         raise InvalidInput("The workbook cannot be read. Save it again, as xlsx or CSV.") from error

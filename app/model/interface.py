@@ -16,7 +16,7 @@ from app.arrays import Bools, Floats, Ints
 from app.days import kind_of
 
 # Takes the share of the work that is done, from 0 to 1. It raises to cancel, so call it at least every second or so.
-Progress = Callable[[float], None]
+type Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)

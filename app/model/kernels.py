@@ -8,25 +8,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from zlib import crc32
 
 from numba import njit
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Rounds alike on every processor, and knows NaN."""
     return _compiled(function, fastmath=False)
 
 
-def finite_kernel(function: Function) -> Function:
+def finite_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """For finite values only. Its sums may be taken in any order, which lets them use vector instructions."""
     return _compiled(function, fastmath=True)
 
 
-def _compiled(function: Function, fastmath: bool) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function, fastmath: bool) -> Function:
     # Numba's cache watches only a function's own file, and would miss a change to what that takes from its neighbours.
     function.__qualname__ += f"_{_checksum_of_sources(Path(function.__code__.co_filename).parent):08x}"
     # Unless Numba inlines them itself, some kernels run at a third of the speed when another calls them.

@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
     observed: Tensor  # [..., T] bool
     blur: Tensor | None = None  # [..., T] the variance of the noise through which each value was seen
 
-    def at(self, index: Any) -> "Evidence":
+    def at(self, index: Any) -> Evidence:
         return Evidence(self.values[index], self.observed[index], None if self.blur is None else self.blur[index])
 
 

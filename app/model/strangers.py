@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from app.arrays import Bools, Floats
 
-Kind = Callable[[Floats, Generator], Floats]
+type Kind = Callable[[Floats, Generator], Floats]
 _SMALLEST_SIZE = 1e-4  # kWh
 
 

@@ -4,15 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
 from app.arrays import Ints
-
-Piece = TypeVar("Piece")
 
 
 @contextmanager
@@ -34,7 +31,7 @@ def even_pieces(rows: Ints, most: int) -> list[Ints]:
     return np.array_split(rows, count) if count else []
 
 
-def for_each(work: Callable[[Piece], None], pieces: Sequence[Piece]) -> None:
+def for_each[Piece](work: Callable[[Piece], None], pieces: Sequence[Piece]) -> None:
     if torch.get_num_threads() == 1:
         for piece in pieces:
             work(piece)

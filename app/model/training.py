@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,8 +12,6 @@ from torch import Tensor, nn
 
 from app.model.interface import Progress
 from app.model.muon import Muon
-
-Module = TypeVar("Module", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def for_serving(network: Module) -> Module:
+def for_serving[Module: nn.Module](network: Module) -> Module:
     """On the best device. CUDA picks its kernels by the batch's size, which in float32 would show in the answers."""
     device = best_device()
     return network.requires_grad_(False).to(device, torch.float64 if device.type == "cuda" else torch.float32)

@@ -93,7 +93,7 @@ def _embedded(tx: Transaction, selection: Selection, loaded: Loaded) -> Iterator
     kwh = grid(selection.fleet.calendar, selection.known, len(pks), first, last)
     traits = loaded.model.embed(Readings(kwh, conditions.dates(tx, selection.fleet, first, last, loaded.labels)))
     count, level = summary(kwh)
-    return map(_Row, pks, count.tolist(), level.tolist(), pack(traits, "<f4"))
+    return map(_Row, pks, count.tolist(), level.tolist(), pack(traits, "<f4"), strict=True)
 
 
 def _root_weights(concentrations: Floats) -> Floats:

@@ -58,7 +58,7 @@ class Filled:
         samples[:, self.open] = self.paths[:count]
         return samples
 
-    def only(self, rows: Bools) -> "Filled":
+    def only(self, rows: Bools) -> Filled:
         paths = self.paths[:, rows[np.nonzero(self.open)[0]]]
         return Filled(self.days[rows], self.quantiles[:, rows], self.open[rows], paths, self.sources)
 

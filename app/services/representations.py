@@ -22,6 +22,7 @@ from app.services.readings import LONGEST_RANGE_DAYS
 from app.services.runtime import Transaction
 from app.services.selection import check_range
 from app.services.subjects import Subject, SubjectRequest
+lazy from app.explore.represent import represent  # it brings torch, which the API can start without
 
 PROFILES_A_BATCH = 20_000
 
@@ -71,8 +72,6 @@ def submit(tx: Transaction, request: SubjectRequest, recipe: Recipe) -> Job:
 
 
 def run(attempt: Attempt) -> None:
-    from app.explore.represent import represent  # here, since it brings torch and the API imports this module
-
     job, recipe = attempt.job, Recipe(**attempt.job.request)
     first, last = to_day(recipe.start), to_day(recipe.end)
     with attempt.runtime.reading() as tx:

@@ -75,7 +75,7 @@ class Cache:
 
 @dataclass
 class Transaction:
-    runtime: "Runtime"
+    runtime: Runtime
     session: Session
     access: Access
     subject: dict[str, Any] = field(default_factory=dict)  # what it is about, for the audit record

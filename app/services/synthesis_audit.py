@@ -13,6 +13,7 @@ from app.services.attempts import Attempt
 from app.services.runtime import Transaction
 from app.services.synthesis import Customers, customers, last_year_of
 from app.services.training import TrainRequest
+lazy from app.evaluation import audit, audit_page  # they bring scikit-learn, which the API can start without
 
 _MOST_CUSTOMERS = 600
 
@@ -26,8 +27,6 @@ def plan(tx: Transaction, fleet_name: str, request: Customers) -> Customers:
 
 
 def run(attempt: Attempt) -> None:
-    from app.evaluation import audit, audit_page  # here, since they bring scikit-learn and the API imports this module
-
     runtime, request = attempt.runtime, Customers(**attempt.job.request["options"])
     with runtime.reading() as tx:
         fleet = tx.session.get_one(Fleet, attempt.job.fleet_pk)

@@ -4,6 +4,7 @@ import gzip
 import json
 import threading
 import zipfile
+from compression import zstd
 from contextlib import suppress
 from datetime import time
 from io import BytesIO
@@ -31,8 +32,8 @@ def written(write):
     return out.getvalue()
 
 
-def zipped(**members):
-    with zipfile.ZipFile(out := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+def zipped(packing=zipfile.ZIP_DEFLATED, /, **members):
+    with zipfile.ZipFile(out := BytesIO(), "w", packing) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return out.getvalue()
@@ -63,6 +64,8 @@ SAVED = {
     ).encode(),
     "gzip": gzip.compress(CSV.encode(), mtime=0),
     "zip": zipped(**{"read me.txt": "Thank you", "__MACOSX/._a": b"\0\1", "a.csv.gz": gzip.compress(CSV.encode())}),
+    "zstd": zstd.compress(CSV.encode()),
+    "zstd in a zip": zipped(zipfile.ZIP_ZSTANDARD, a=CSV),
     "parquet": written(FRAME.write_parquet),
     "local parquet": written(LOCAL.with_columns(pl.col("user_id").cast(pl.Categorical), extra=[1, 2]).write_parquet),
     "json lines": written(FRAME.write_ndjson),
@@ -181,6 +184,8 @@ def test_pieces_and_row_order_change_nothing(random):
         (SAVED["csv"] + b'5" meter,2024-01-14 00:00,1\na,2024-01-14 01:00,1\n', "Row 6 has a stray quote"),
         (SAVED["gzip"][:-20], "cannot be unpacked"),
         (SAVED["zip"][:-20], "cannot be unpacked"),
+        (SAVED["zstd"][:-20], "cannot be unpacked"),
+        (SAVED["zstd in a zip"].replace(SAVED["zstd"][:4], b"junk"), "cannot be unpacked"),
         (SAVED["parquet"][:-20], "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -194,6 +199,7 @@ def test_what_cannot_be_read_is_refused_with_the_cause(content, cause):
     [
         ("UNPACKED_BYTES", 100, SAVED["gzip"]),
         ("UNPACKED_BYTES", 100, SAVED["zip"]),
+        ("UNPACKED_BYTES", 100, SAVED["zstd"]),
         ("MEMBERS", 1, SAVED["zip"]),
         ("MARKUP_BYTES", 100, SAVED["xlsx"]),
         ("LINE_BYTES", 30, SAVED["csv"]),

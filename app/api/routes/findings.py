@@ -1,10 +1,9 @@
-from typing import Annotated, Generic
+from typing import Annotated
 
 from fastapi import Query
 from pydantic import BaseModel, Field
 
 from app.api.guard import Caller, guarded_router
-from app.api.paging import Item
 from app.services import representations
 from app.services.fields import Date, Name, Request, Serial
 from app.services.findings import Compared, Event, Finding, Findings, Similar, Suggested
@@ -24,7 +23,7 @@ class TopForLabel(Top):
     label: Name = Field(examples=["non_working"])
 
 
-class Ranking(BaseModel, Generic[Item]):
+class Ranking[Item](BaseModel):
     items: list[Item]
 
 

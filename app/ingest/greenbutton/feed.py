@@ -24,7 +24,7 @@ class Entry:
     kind: str = ""
     links: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     fields: dict[str, str] = field(default_factory=dict)
-    readings: "array[float]" = field(default_factory=lambda: array("d"))  # line, start, duration, value, quality
+    readings: array[float] = field(default_factory=lambda: array("d"))  # line, start, duration, value, quality
 
     @property
     def address(self) -> str:

@@ -156,7 +156,7 @@ def _day(row: int, cells: list[str], stream: _Stream, listed: dict[str, Quality]
         )
     try:
         to_day(dated := date.fromisoformat(cells[1].strip()))
-    except (ValueError, InvalidInput):
+    except ValueError, InvalidInput:
         raise InvalidInput(f"Row {row}: {cells[1][:20]!r} is not a usable date. Write it as YYYYMMDD.") from None
     marked = _quality(flag, listed)
     quality = np.full(count, _VARIABLE if marked is None else marked, np.uint8)

@@ -71,7 +71,7 @@ def _examples(network: Network, practice: Practice, count: int, progress: Progre
         drawn = practice.round(strange_share=0)  # totals and percentiles are to hold for the fleet's own
         gap = gaps + np.cumsum(~np.isfinite(drawn.truth).any(2)).reshape(drawn.truth.shape[:2])
         gap += np.arange(len(gap))[:, None]  # no gap runs on into the next user
-        gaps = gap.max() + 1
+        gaps = int(gap.max()) + 1
         order = np.lexsort([drawn.day, drawn.user])[: count - done]
         for start in range(0, len(order), 64):
             user, day = drawn.user[order[start : start + 64]], drawn.day[order[start : start + 64]]

@@ -15,7 +15,7 @@ from torch.nn import functional
 from app.arrays import Floats
 from app.model.kernels import kernel
 
-Values = Any  # a tensor or an array
+type Values = Any  # a tensor or an array
 
 
 def library_of(values: Values) -> ModuleType:

@@ -31,7 +31,7 @@ class Marginals:
     ceiling: Floats  # [N, 1] kWh, in either direction
 
     @classmethod
-    def of(cls, knots: Floats, scale: Floats, exports: Bools, ceiling: Floats) -> "Marginals":
+    def of(cls, knots: Floats, scale: Floats, exports: Bools, ceiling: Floats) -> Marginals:
         """From the network's knots, which nothing forces to be in order."""
         return cls(np.sort(knots) + _FLATTEST * knot_scores(), scale[:, None], exports, ceiling[:, None])
 

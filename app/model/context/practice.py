@@ -34,7 +34,7 @@ class Batch(NamedTuple):
     truth: Floats  # [N, T] kWh, NaN but for the hidden readings
 
     @classmethod
-    def join(cls, batches: list["Batch"]) -> "Batch":
+    def join(cls, batches: list[Batch]) -> Batch:
         if len(batches) == 1:
             return batches[0]
         inputs, truths = zip(*batches, strict=True)

@@ -30,7 +30,7 @@ class PaperSettings(BaseModel):
     least_scale: float = Field(1e-4, ge=0, le=1, description="ε, the least standard deviation of a pattern.")
     importance_samples: int = Field(100, ge=1, le=1000, description="For each log-likelihood.")
 
-    def sizes(self, users: int, days: int, slots: int) -> "Sizes":
+    def sizes(self, users: int, days: int, slots: int) -> Sizes:
         """For `days` user-days in all."""
         if self.patterns and self.patterns <= slots:
             raise InvalidInput(f"A day has {slots} slots, so patterns must be more than {slots}, or 0 for a diagonal.")

@@ -102,7 +102,7 @@ def known_mean(values: Floats, axis: int, fewest: float = 1) -> Floats:
     return np.where(known, values, 0).sum(axis, np.float64) / np.where(count >= fewest, count, np.nan)
 
 
-def by_hour(values: Floats) -> Floats:
+def by_hour(values: Floats | Ints) -> Floats:
     """[..., T] to [..., 24]."""
     return values.reshape(*values.shape[:-1], 24, values.shape[-1] // 24).mean(-1)
 

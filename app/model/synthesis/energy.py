@@ -63,7 +63,7 @@ class Routine(NamedTuple):
 
     def at_home(self, drivers: Floats, residuals: Floats | float = 0) -> Floats:
         """Levels [..., D], from drivers [D, DRIVERS] and residuals that broadcast to that."""
-        return bent(predict(self.response, drivers) + residuals, self.response[0], self.bend.sum())
+        return bent(predict(self.response, drivers) + residuals, self.response[0], float(self.bend.sum()))
 
     def typical_mean(self, drivers: Floats) -> float:
         """Of what `draw` gives on such days."""

@@ -172,7 +172,7 @@ class Generator:
             with_yesterday = slice(days[0] - 1, days[-1] + 1)
             positions[days] = self.network.draw(briefs.at(with_yesterday), uniform[with_yesterday])[1:].cpu().numpy()
         by_user = np.split(positions, np.cumsum([len(own.mean) for own in users[:-1]], dtype=int))
-        return list(map(settled, by_user, users))
+        return list(map(settled, by_user, users, strict=True))
 
 
 def _groups(user: Ints, samples: int) -> list[list[Ints]]:

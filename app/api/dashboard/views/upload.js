@@ -79,7 +79,7 @@ export async function uploadView({ fleets, fleet }) {
   );
   reach(0);
   const title = fleets.length ? "Upload readings" : "Start with a meter file";
-  const about = ["CSV, Excel, Parquet, JSON Lines, NEM12 or Green Button, as it came, also in a zip or gzip."];
+  const about = ["CSV, Excel, Parquet, JSON Lines, NEM12 or Green Button, as it came, also in zip, gzip or zstd."];
   return h("div.stack.narrow", heading(title, about), steps, work, outcome, history);
 }
 
