@@ -25,7 +25,13 @@ def create_app(runtime: Runtime) -> FastAPI:
 
     about = metadata("loadloom")
     app = FastAPIOffline(
-        title=about["Name"], version=about["Version"], summary=about["Summary"], redoc_url=None, lifespan=lifespan
+        title=about["Name"],
+        version=about["Version"],
+        summary=about["Summary"],
+        redoc_url=None,
+        lifespan=lifespan,
+        # Where a host sets up OpenTelemetry, these would send it user ids in paths, and readings in errors.
+        telemetry={"tracing": False, "logs": False},
     )
     app.state.gate = Gate(runtime)
     for module in routes.MODULES:

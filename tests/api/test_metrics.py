@@ -1,4 +1,5 @@
 from datetime import timedelta
+from unittest.mock import MagicMock
 
 import polars as pl
 import pytest
@@ -54,3 +55,9 @@ def test_drift_shows_when_the_newest_days_stop_fitting(api, fleet, monkeypatch):
     monkeypatch.setattr(drift, "AT_MOST_EVERY", timedelta(0))
     drift.refresh(api.runtime)
     assert scrape(api)[unlikely] > before[unlikely] + 0.3
+
+
+def test_a_hosts_tracer_gets_no_user_id(api, monkeypatch):
+    monkeypatch.setattr("opentelemetry.trace.get_tracer_provider", MagicMock(return_value=(provider := MagicMock())))
+    assert api.get("/users/00123").status_code == 404
+    assert "00123" not in str(provider.mock_calls)
