@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --constraint requirements.lock --editabl
 URL ?= http://127.0.0.1:8000
 TRIALS ?= 56
 
-.PHONY: install demo lint test faults bench smoke lock
+.PHONY: install demo lint pytest test faults bench smoke lock
 
 install: $(VENV)/.with-dev-tools
 
@@ -21,8 +21,12 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+pytest: install
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+# Side by side, the linters use what the tests leave of two cores.
+test: install
+	$(MAKE) --jobs 2 lint pytest
 
 # TRIALS for each of the two stacks.
 faults: install

@@ -1,10 +1,12 @@
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import date
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from app.config import Settings
+from app.db.engine import Database
 from app.db.migrate import migrate
 from app.services.runtime import Runtime
 from app.simulator import simulate
@@ -22,6 +24,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process runs a whole file, or a whole folder that shares fixtures, so that each fixture is made once."""
+    for item in items:
+        shares = item.path.parent != Path(__file__).parent and item.path.with_name("conftest.py").exists()
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name if shares else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def postgres():
     servers.need("initdb")
@@ -29,17 +39,26 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def new_postgres_database(postgres):
+    """Copies one that has been migrated, in a quarter of the time that migrating takes."""
+    template = postgres.new_database()
+    with closing(Database(template)) as database:
+        migrate(database)
+    return lambda: postgres.new_database(like=template)
+
+
 @pytest.fixture(scope="session", params=["sqlite", "postgres"])
 def new_api(request, tmp_path_factory):
     """Makes an empty service in this process, on each database in turn."""
-    server = request.getfixturevalue("postgres") if request.param == "postgres" else None
+    new_database = request.getfixturevalue("new_postgres_database") if request.param == "postgres" else lambda: None
 
     @contextmanager
     def make(**options):
         fixed = {
             "api_key": servers.KEY,
             "broker_url": "memory://",
-            "database_url": server and server.new_database(),
+            "database_url": new_database(),
             "store_url": None,
         }
         runtime = Runtime(Settings(data_dir=tmp_path_factory.mktemp("data"), **fixed | options))
@@ -47,6 +66,7 @@ def new_api(request, tmp_path_factory):
             migrate(runtime.database)
             yield LocalApi(runtime)
 
+    make.database = request.param
     return make
 
 
@@ -63,9 +83,19 @@ def fleet():
 
 
 @pytest.fixture(scope="session")
-def trained(new_api, fleet):
+def kept():
+    """Services by database, and their exits. pytest would make a fixture again at each change of database."""
+    with ExitStack() as exits:
+        yield {}, exits
+
+
+@pytest.fixture(scope="session")
+def trained(new_api, fleet, kept):
     """`fleet` as the default fleet, with an active version. Tests share it, so they must not change it."""
-    with new_api() as api:
+    services, exits = kept
+    if new_api.database not in services:
+        api = exits.enter_context(new_api())
         api.upload(fleet.frame())
         api.train()
-        yield api
+        services[new_api.database] = api
+    return services[new_api.database]

@@ -45,7 +45,7 @@ def open_release(new_api, tmp_path, request):
         with closing(sqlite3.connect(tmp_path / "old.db")) as database:
             database.executescript((release / "database.sql").read_text())
         url = f"sqlite:///{tmp_path}/old.db"
-        if request.node.callspec.params["new_api"] == "postgres":
+        if new_api.database == "postgres":
             embedded, url = url, request.getfixturevalue("postgres").new_database()
             copy_into_postgres(embedded, url)
         return new_api(database_url=url, store_url=str(tmp_path / "store"))

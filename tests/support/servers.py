@@ -135,10 +135,11 @@ class Postgres(Server):
         psycopg.connect(self.url()).close()
         return True
 
-    def new_database(self):
-        name = f"test_{uuid4().hex}"
+    def new_database(self, like=None):
+        """Its URL. It is empty, or a copy of the database at the URL `like`."""
+        name, template = f"test_{uuid4().hex}", like.rpartition("/")[2] if like else "template1"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
     def __exit__(self, *_):
