@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtri
-from scipy.stats import rankdata
+lazy from scipy.stats import rankdata
 
 from app.arrays import Floats, Ints
 from app.errors import InvalidInput

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy.special import ndtri
-from scipy.stats import qmc
 from torch import Tensor
+lazy from scipy.stats import qmc
 
 from app.arrays import Bools, Floats, Ints
 from app.model.context.copula import Copula, mean_scores
