@@ -10,6 +10,7 @@ from tests.support import servers
 from tests.support.api import RemoteApi
 
 PATIENCE_MILLISECONDS = 180_000
+HEADLESS_SHELL = "chromium-headless-shell"  # it takes half the CPU of the whole browser
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -22,10 +23,11 @@ def service(tmp_path_factory):
 @pytest.fixture(scope="module")
 def context(service):
     """In a zone that is no fleet's, and whose clocks change on other days."""
-    servers.need("chromium")
+    chromium = HEADLESS_SHELL if servers.program(HEADLESS_SHELL) else "chromium"
+    servers.need(chromium)
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=servers.program("chromium"), args=OFFLINE)
+        browser = playwright.chromium.launch(executable_path=servers.program(chromium), args=OFFLINE)
         options = {"timezone_id": "America/Los_Angeles", "reduced_motion": "reduce"}
         context = browser.new_context(base_url=str(service.base_url), **options)
         context.set_default_timeout(PATIENCE_MILLISECONDS)
