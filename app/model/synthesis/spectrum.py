@@ -7,7 +7,7 @@ A position is a rank with both tails stretched, since spikes and standby are rar
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.signal import savgol_filter
+lazy from scipy.signal import savgol_filter
 
 from app.arrays import Floats
 
