@@ -18,8 +18,9 @@ from app.model.context.likeness import likeness_of, mismatches
 from app.model.context.nearby import from_nearby
 from app.model.context.ranking import ranking
 from app.model.context.reach import Reach
+from app.model.context.runs import Runs, rare_runs
 from app.model.context.traits import Profiler
-from app.model.context.windows import read_windows
+from app.model.context.windows import DayWindows, read_windows
 from app.model.interface import Histories
 
 
@@ -56,6 +57,14 @@ class Context:
 
     def inputs(self, user: Ints, day: Ints, hide_day: bool = False) -> Inputs:
         """With `hide_day`, nothing of the wanted day's own readings reaches the inputs."""
+        return self._built(user, day, hide_day)[0]
+
+    def inputs_and_runs(self, user: Ints, day: Ints, hide_day: bool) -> tuple[Inputs, Runs | None]:
+        inputs, windows, like_days = self._built(user, day, hide_day)
+        kind = self._like.kind
+        return inputs, rare_runs(windows, self.traits.habits.usual, user, kind[day], kind[like_days])
+
+    def _built(self, user: Ints, day: Ints, hide_day: bool) -> tuple[Inputs, DayWindows, Ints]:
         user, day = (np.ascontiguousarray(index, np.int64) for index in (user, day))
         # Kernels check no bounds, so NumPy does it first.
         habits, kind, spread = self.traits.habits, self._like.kind[day], self.traits.habits.spread[user, None]
@@ -85,7 +94,7 @@ class Context:
             driven.moves,
             ranked,
         )
-        return Inputs._make([*(np.ascontiguousarray(part, np.float32) for part in parts), order])
+        return Inputs._make([*(np.ascontiguousarray(part, np.float32) for part in parts), order]), windows, chosen.days
 
     def _user(self, user: Ints, scale: Floats) -> list[Floats]:
         habits, loadings, embedding = self.traits.habits, self.traits.loadings, self.traits.embedding[user]

@@ -95,9 +95,12 @@ class Network(nn.Module):
         return first_answer + (inputs.base[..., None] + shift) + (correction + spread) * xp.exp(size.clip(max=3))
 
     def predict(self, context: Context, user: Ints, day: Ints, hide_day: bool = False) -> Prediction:
-        inputs = context.inputs(user, day, hide_day)
+        inputs, runs = context.inputs_and_runs(user, day, hide_day)
+        knots = self(inputs)
+        if runs:
+            runs.amend(knots)
         exports, ceiling = context.reach.exports(user, day, hide_day), context.reach.ceiling(user, day, hide_day)
-        marginals = Marginals.of(self(inputs), inputs.scale, exports, ceiling)
+        marginals = Marginals.of(knots, inputs.scale, exports, ceiling)
         return Prediction(marginals, inputs.missing, inputs.day, inputs.depth)
 
 

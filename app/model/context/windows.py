@@ -21,6 +21,9 @@ class DayWindows(NamedTuple):
     """Levels as offsets from `base`, and 0 where there is no reading."""
 
     scale: Floats  # [N] kWh
+    spikiness: (
+        Floats  # [N] the mean square reading over the squared mean. It is 10 if a load is on a tenth of the time.
+    )
     usual: Floats  # [N, T] the level that the user's habits suggest
     base: Floats  # [N, W] a weighted mean of the like days' levels
     weights: Floats  # [N, K] of the like days in it
@@ -44,12 +47,12 @@ def read_windows(
     """From `history` [U, D, T] in kWh. `kind` [N] is each wanted day's kind."""
     margin, limit, stored = history.shape[2] // 6, habits.limit[user], habits.scale[user]
     kwh = _read(history, user, day, chosen.days, margin, hide_day)
-    scale, past_limit = _sizes(kwh, stored, limit)
+    scale, spikiness, past_limit = _sizes(kwh, stored, limit)
     if past_limit:  # a fault, or a user who has outgrown their traits
         kwh = without_faults(kwh, np.maximum(plausible_limit(daily_peaks(kwh[..., margin:-margin])), limit))
-        scale, _ = _sizes(kwh, stored, limit)
+        scale, spikiness, _ = _sizes(kwh, stored, limit)
     usual = to_level(to_kwh(habits.usual[user, kind], stored[:, None]), scale[:, None])
-    return _against_base(to_level(kwh, scale[:, None, None]), scale, usual, chosen, margin)
+    return _against_base(to_level(kwh, scale[:, None, None]), scale, spikiness, usual, chosen, margin)
 
 
 @kernel
@@ -70,29 +73,33 @@ def _read(history: Floats, user: Ints, day: Ints, like_days: Ints, margin: int, 
 
 
 @kernel
-def _sizes(kwh: Floats, stored: Floats, limit: Floats) -> tuple[Floats, bool]:
-    """The scales [N], and whether any reading is past its limit [N].
+def _sizes(kwh: Floats, stored: Floats, limit: Floats) -> tuple[Floats, Floats, bool]:
+    """The scales [N], the spikiness [N], and whether any reading is past its limit [N].
 
     Half of a scale is from the days at hand, so that it follows a user who has changed since embedding.
     """
     (rows, days, width), past_limit, zero = kwh.shape, False, np.float32(0)
-    scale = np.empty(rows, np.float32)
+    scale, spikiness = np.empty((2, rows), np.float32)
     for row in range(rows):
-        total, count, peak = np.zeros((3, width), np.float32)
+        total, squares, count, peak = np.zeros((4, width), np.float32)
         for day in range(days):
             for slot in range(width):
                 size = abs(kwh[row, day, slot])
                 count[slot] += zero if np.isnan(size) else np.float32(1)
                 total[slot] += zero if np.isnan(size) else size
+                squares[slot] += zero if np.isnan(size) else size * size
                 peak[slot] = size if size > peak[slot] else peak[slot]
         scale[row] = (stored[row] + (mean(total) * width + stored[row]) / (mean(count) * width + 1)) / 2
+        spikiness[row] = mean(squares) * mean(count) / (mean(total) ** 2 + 1e-20)
         for size in peak:
             past_limit |= size > limit[row]
-    return scale, past_limit
+    return scale, spikiness, past_limit
 
 
 @kernel
-def _against_base(levels: Floats, scale: Floats, usual: Floats, chosen: Chosen, margin: int) -> DayWindows:
+def _against_base(
+    levels: Floats, scale: Floats, spikiness: Floats, usual: Floats, chosen: Chosen, margin: int
+) -> DayWindows:
     """`levels` [N, 1 + K, W] are NaN where there is no reading."""
     (rows, days), width = chosen.days.shape, levels.shape[2]
     base, support, zeros, today = np.zeros((4, rows, width), np.float32)
@@ -114,7 +121,9 @@ def _against_base(levels: Floats, scale: Floats, usual: Floats, chosen: Chosen, 
         _subtract(levels[row, 0], base[row], today[row], today_seen[row])
         for day in range(days):
             _subtract(levels[row, 1 + day], base[row], like[row, day], like_seen[row, day])
-    return DayWindows(scale, usual, base, weights, support, zeros, today, today_seen, like, like_seen, margin)
+    return DayWindows(
+        scale, spikiness, usual, base, weights, support, zeros, today, today_seen, like, like_seen, margin
+    )
 
 
 @kernel
