@@ -14,6 +14,7 @@ from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from app import logs
 from app.db.tables import Job, Json, now
 from app.errors import LoadloomError, Unavailable
+from app.memory import give_back_freed
 from app.services import discards, jobs, scratch
 from app.services.runtime import Runtime, Transaction
 
@@ -94,6 +95,8 @@ def run(runtime: Runtime, job_id: str, worker: str) -> None:
             whole_id = tx.session.scalar(select(Job.id).where(Job.pk == job.parent_pk)) or job.id
         log.info("Job started", extra={"fields": {"kind": job.kind, "attempt": job.attempt}})
         _handle(Attempt(runtime, job, whole_id))
+        if job.parent_pk is None:  # a part leaves its memory for the next
+            give_back_freed()
     except SQLAlchemyError:
         log.exception("The database failed. The sweep will queue the job again.")
     finally:

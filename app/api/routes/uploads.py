@@ -8,6 +8,7 @@ from app.api.paging import FleetPaging, Page, page_of
 from app.db.tables import Fleet, Upload
 from app.ingest.assembly import Coarser, Contents
 from app.ingest.reader import read_file
+from app.memory import give_back_freed
 from app.services import fleets, revert, uploads
 from app.services.fields import Serial
 from app.services.uploads import PastUpload, Report, UploadOptions
@@ -26,6 +27,7 @@ def upload_readings(
     with caller.reading() as tx:
         timezone, resolution = uploads.zone_and_resolution(tx, options)
     after_reply.add_task(caller.runtime.database.checkpoint)
+    after_reply.add_task(give_back_freed)
 
     def store(contents: Contents) -> Report:
         with caller.writing() as tx:
