@@ -81,6 +81,7 @@ def _examples(network: Network, practice: Practice, count: int, progress: Progre
             yield _Examples._make([*seen_as, np.isfinite(truth), gap[user, day], day, prediction.depth])
             done += len(day)
             progress(done / count)
+        del drawn  # before the next is built
 
 
 @torch.no_grad()

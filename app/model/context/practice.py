@@ -95,6 +95,7 @@ class Practice:
                 if not room:
                     yield Batch.join(pending)
                     pending, room = [], size
+            del drawn  # hundreds of megabytes, which would stay while the next is built
 
     def round(self, strange_share: float = _STRANGE_SHARE) -> Round:
         random, users = self._random, self._some_users()
