@@ -1,26 +1,42 @@
 """One real service and one real Chromium. A test fails on any error in the page, and on any request to another host."""
 
 from contextlib import contextmanager
+from datetime import UTC, date, datetime
 from urllib.parse import urlsplit
 
+import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import servers
-from tests.support.api import RemoteApi
+from app.simulator import simulate
+from tests.support import readings, servers
+from tests.support.api import RemoteApi, ok
+from tests.support.dashboard import MARKUP
 
 PATIENCE_MILLISECONDS = 180_000
 HEADLESS_SHELL = "chromium-headless-shell"  # it takes half the CPU of the whole browser
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def service(tmp_path_factory):
     with servers.Loadloom("serve", tmp_path_factory.mktemp("data")) as server, RemoteApi(server.url) as api:
         yield api
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
+def town(service):
+    """Madrid, over autumn's clock change. The user named MARKUP lacks only the second 02:00 of 27 October."""
+    made = simulate(42, 22, start=date(2024, 10, 14), kinds=["home"] * 41 + ["solar"])
+    whole = made[:1].frame(complete=True).with_columns(user_id=pl.lit(MARKUP))
+    repeated = pl.col("timestamp").dt.convert_time_zone("UTC") == datetime(2024, 10, 27, 1, tzinfo=UTC)
+    service.upload(pl.concat([whole.filter(~repeated), made[1:].frame()]), "town")
+    ok(service.put("/fleets/town", json=readings.MADRID | {"holidays": "ES"}))
+    ok(service.put("/fleets/town/temperature", content=made.temperature().write_csv()))
+    return service.train("town")["model_version"]
+
+
+@pytest.fixture(scope="package")
 def context(service):
     """In a zone that is no fleet's, and whose clocks change on other days."""
     chromium = HEADLESS_SHELL if servers.program(HEADLESS_SHELL) else "chromium"

@@ -1,0 +1,1 @@
+"""A package, so that its files share one service and one browser, and both end with its last test."""
