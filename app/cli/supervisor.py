@@ -24,10 +24,10 @@ log = logging.getLogger(__name__)
 @contextmanager
 def supervised_workers(settings: Settings) -> Iterator[None]:
     threads = settings.worker_threads or min(max(cpu_count() // settings.worker_concurrency, 1), MOST_THREADS_A_JOB)
-    pools = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), str(threads))
-    pools["MALLOC_ARENA_MAX"] = "1"  # or glibc keeps each thread's peak, which no other thread can use
+    limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), str(threads))
+    limits["MALLOC_ARENA_MAX"] = "1"  # or glibc keeps each thread's peak, which no other thread can use
     stop = Event()
-    keepers = [Thread(target=_keep_one, args=(os.environ | pools, stop)) for _ in range(settings.worker_concurrency)]
+    keepers = [Thread(target=_keep_one, args=(os.environ | limits, stop)) for _ in range(settings.worker_concurrency)]
     try:
         for keeper in keepers:
             keeper.start()

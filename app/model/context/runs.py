@@ -55,14 +55,15 @@ def rare_runs(windows: DayWindows, usual: Floats, user: Ints, kind: Ints, like_k
     energy, hour = to_kwh(like + base[:, None], _ONE), like.shape[2] / 24
     idle = np.median(energy, 1, keepdims=True).clip(0)
     extra = (energy - idle).clip(0) * seen
-    height = _ratio(np.square(extra).sum((1, 2)), extra.sum((1, 2)))[:, None]
+    squares = np.square(extra).sum((1, 2))
+    height = _ratio(squares, extra.sum((1, 2)))[:, None]
 
     weights = windows.weights[rows, :, None] * seen
     exposure = weights * _busier(usual[user[rows]], like_kinds[rows], kind[rows])[..., None]
     chance = _ratio((weights * extra).sum(1), exposure.sum(1) * height)
     chance = gaussian_filter1d(chance, _DRIFT_HOURS * hour, mode="wrap")
 
-    fit = _ramp(windows.spikiness[rows], _SPIKY) * _fit(extra, seen, height, chance)
+    fit = _ramp(windows.spikiness[rows], _SPIKY) * _fit(extra, squares, seen, height, chance)
     blind = gaussian_filter1d((~known).astype(np.float32), _SIGHT_HOURS * hour, mode="nearest")
     risen = _risen(chance + _AT_ANY_HOUR * (chance.mean(1, keepdims=True) - chance))
     knots, quiet = (to_level(idle.mT + share * height[..., None], _ONE) for share in (risen, _QUIET))
@@ -75,9 +76,8 @@ def _busier(routine: Floats, like_kinds: Ints, kind: Ints) -> Floats:
     return np.take_along_axis(busy, like_kinds, 1) / np.take_along_axis(busy, kind[:, None], 1)
 
 
-def _fit(extra: Floats, seen: Bools, height: Floats, chance: Floats) -> Floats:
-    """[R] from 0 to 1: how well the account suits the energy above idle [R, K, T]."""
-    squares = np.square(extra).sum((1, 2))
+def _fit(extra: Floats, squares: Floats, seen: Bools, height: Floats, chance: Floats) -> Floats:
+    """[R] from 0 to 1: how well the account suits the energy above idle [R, K, T], whose `squares` sum to [R]."""
     within_days = _ratio(squares, (np.square(extra.sum(2)) / seen.sum(2).clip(1)).sum(1))
     uneven = _ratio((extra**3).sum((1, 2)), squares * height[:, 0])
     likely = _ratio(np.square(chance).sum(1), chance.sum(1))

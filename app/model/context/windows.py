@@ -21,9 +21,7 @@ class DayWindows(NamedTuple):
     """Levels as offsets from `base`, and 0 where there is no reading."""
 
     scale: Floats  # [N] kWh
-    spikiness: (
-        Floats  # [N] the mean square reading over the squared mean. It is 10 if a load is on a tenth of the time.
-    )
+    spikiness: Floats  # [N] the mean square over the squared mean: 10 for a load that is on a tenth of the time
     usual: Floats  # [N, T] the level that the user's habits suggest
     base: Floats  # [N, W] a weighted mean of the like days' levels
     weights: Floats  # [N, K] of the like days in it
