@@ -1,4 +1,5 @@
-from contextlib import ExitStack, closing, contextmanager
+import gc
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from datetime import date
 from pathlib import Path
 
@@ -26,10 +27,15 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process runs a whole file, or a whole folder that shares fixtures, so that each fixture is made once."""
+    """One process runs a whole file, or a whole folder that shares fixtures, so that each fixture is made once.
+
+    The largest groups go first. `ingest` needs no kernels, so it runs while the other process compiles them for both.
+    """
     for item in items:
-        shares = item.path.parent != Path(__file__).parent and item.path.with_name("conftest.py").exists()
-        item.add_marker(pytest.mark.xdist_group(item.path.parent.name if shares else item.path.stem))
+        folder = item.path.parent
+        together = folder.name == "ingest" or (folder != Path(__file__).parent and (folder / "conftest.py").exists())
+        item.add_marker(pytest.mark.xdist_group(folder.name if together else item.path.stem))
+    gc.freeze()  # or each full collection would walk all that was imported
 
 
 @pytest.fixture(scope="session")
@@ -45,26 +51,28 @@ def new_postgres_database(postgres):
     template = postgres.new_database()
     with closing(Database(template)) as database:
         migrate(database)
-    return lambda: postgres.new_database(like=template)
+
+    @contextmanager
+    def copy():
+        yield (url := postgres.new_database(like=template))
+        postgres.drop_database(url)
+
+    return copy
 
 
 @pytest.fixture(scope="session", params=["sqlite", "postgres"])
 def new_api(request, tmp_path_factory):
     """Makes an empty service in this process, on each database in turn."""
-    new_database = request.getfixturevalue("new_postgres_database") if request.param == "postgres" else lambda: None
+    new_database = request.getfixturevalue("new_postgres_database") if request.param == "postgres" else nullcontext
 
     @contextmanager
     def make(**options):
-        fixed = {
-            "api_key": servers.KEY,
-            "broker_url": "memory://",
-            "database_url": new_database(),
-            "store_url": None,
-        }
-        runtime = Runtime(Settings(data_dir=tmp_path_factory.mktemp("data"), **fixed | options))
-        with closing(runtime.database):
-            migrate(runtime.database)
-            yield LocalApi(runtime)
+        with new_database() as url:
+            fixed = {"api_key": servers.KEY, "broker_url": "memory://", "database_url": url, "store_url": None}
+            runtime = Runtime(Settings(data_dir=tmp_path_factory.mktemp("data"), **fixed | options))
+            with closing(runtime.database):
+                migrate(runtime.database)
+                yield LocalApi(runtime)
 
     make.database = request.param
     return make

@@ -3,6 +3,7 @@
 It has no pool: on the embedded broker, a pool's process that is killed while idle takes the pool's lock with it.
 """
 
+import gc
 import os
 import socket
 import sys
@@ -46,6 +47,7 @@ def run() -> None:
     )
     Thread(target=_end_with_supervisor, args=(name,), daemon=True).start()
     recipe_named(DEFAULT_RECIPE)  # seconds of imports, better spent now than in the first job
+    gc.freeze()  # as in the API, so that no collection walks those imports again
     celery.Worker(hostname=name, quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True).start()
 
 

@@ -142,6 +142,10 @@ class Postgres(Server):
             connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
+    def drop_database(self, url):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
     def __exit__(self, *_):
         self.stop()
         shutil.rmtree(self.folder)
