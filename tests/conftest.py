@@ -55,7 +55,8 @@ def new_postgres_database(postgres):
     @contextmanager
     def copy():
         yield (url := postgres.new_database(like=template))
-        postgres.drop_database(url)
+        if postgres.family():  # a kept service outlives the server
+            postgres.drop_database(url)
 
     return copy
 

@@ -16,7 +16,8 @@ from app.services import fleets
 from app.services.discards import version_folder
 from app.services.runtime import Runtime, Transaction
 
-FORMAT = 4  # 2 added the hours of export to `context`, 3 the giants of `paper`, and 4 weather and bends
+# 2 added the hours of export to `context`, 3 the giants of `paper`, 4 weather and bends, and 5 shaping by temperature.
+FORMAT = 5
 MANIFEST, WEIGHTS = "manifest.json", "weights.safetensors"
 
 

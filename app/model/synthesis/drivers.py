@@ -11,7 +11,7 @@ from app.model.interface import Dates, Readings
 
 # The columns: Tuesday to Sunday, a holiday, two annual harmonics, heating and cooling, and the fleet's two swings.
 DRIVERS = 15
-OF_SHAPE = [4, 5, 7, 8, 13, 14]  # those that change a day's shape as well as its energy
+OF_SHAPE = [4, 5, 7, 8, 13, 14, 11, 12]  # those that change a day's shape as well as its energy
 CALENDAR = slice(0, 7)  # the weekdays and the holiday
 NO_CLIMATE = np.zeros((5, 2))
 _WEEK, _HOLIDAY, _SEASONS, _DEGREES = slice(0, 6), 6, slice(7, 11), slice(11, 13)

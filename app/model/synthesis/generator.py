@@ -17,7 +17,6 @@ from app.model.synthesis.energy import REACH, day_noise, held_to
 from app.model.synthesis.habits import Habits, without_absurdities
 from app.model.synthesis.lessons import Lessons
 from app.model.synthesis.network import SlotNetwork
-from app.model.synthesis.response import BENDS
 from app.model.synthesis.settling import settled
 from app.model.synthesis.trials import Trial, with_mean_days
 from app.model.threads import even_pieces, for_each
@@ -92,10 +91,9 @@ class Generator:
         """[U, H], to go last among the users' traits. A day or two of readings count for less than the prior."""
         drivers, packed = self.drivers.on(readings.dates), np.tile(self.prior, (len(readings.kwh), 1))
         usual = self._unpack(self.prior)
-        bends = BENDS if len(usual.routine.bend) else [0]  # an older version has no column to keep one in
         for row, kwh in zip(packed, readings.kwh, strict=True):
             if days := np.isfinite(kwh).sum() / kwh.shape[1]:
-                own = Habits.of(kwh, drivers, self.drivers.climate, bends)
+                own = Habits.of(kwh, drivers, self.drivers.climate, like=usual)
                 # In a fleet of very different sizes, even a trace of the median scale would swamp a small meter's.
                 prior, doubt = usual._replace(scale=own.scale, step=own.step).pack(), np.exp(-days / 3)
                 row[:] = doubt * prior + (1 - doubt) * own.pack()[: len(prior)].astype(np.float64)

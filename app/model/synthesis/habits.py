@@ -1,6 +1,5 @@
 """All that the generator knows of one user: a few hundred statistics, and no stored day."""
 
-from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,7 +15,8 @@ SMALLEST_SCALE = 1e-4  # kWh
 _FEWEST_DAYS, _FEWEST_VALUES = 14, 20  # to call one of them absurd
 _LAGS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
 _STEP_SIZES = (0.004, 0.03, 0.1, 0.3, 1.0)  # between squashed readings
-_SHAPE_PENALTIES = np.array([1.0, 4, 4, 10, 10, 10, 10])
+_SHAPE_PENALTIES = np.array([1.0, 4, 4, 10, 10, 10, 10, 4, 4])
+_BEFORE_DEGREES = 7  # rows of the shaping, and all that a version before format 5 has
 _RHYTHM = len(_LAGS) + len(_STEP_SIZES) + 3
 
 
@@ -34,8 +34,13 @@ class Habits(NamedTuple):
     exporting: Floats  # [24] the share of readings below zero in each hour; empty in a version of format 1
 
     @classmethod
-    def of(cls, kwh: Floats, drivers: Floats, climate: Floats = NO_CLIMATE, bends: Sequence[float] = BENDS) -> Self:
-        """From readings [D, T], of which there is at least one, drivers [D, DRIVERS], and those drivers' climate."""
+    def of(cls, kwh: Floats, drivers: Floats, climate: Floats = NO_CLIMATE, like: Self | None = None) -> Self:
+        """From readings [D, T], of which there is at least one, drivers [D, DRIVERS], and those drivers' climate.
+
+        No effect is fitted that habits `like` an older version's have no column for.
+        """
+        bends = [0] if like and not len(like.routine.bend) else BENDS
+        penalties = _SHAPE_PENALTIES[: len(like.shaping)] if like else _SHAPE_PENALTIES
         kwh = without_absurdities(kwh)
         known = kwh[np.isfinite(kwh)]
         scale, step = (
@@ -46,8 +51,8 @@ class Habits(NamedTuple):
         days, values = fuller_days(kwh / scale)
         positions = spectrum.positions(values, step / scale)
 
-        inputs = _shaping_inputs(squash(values.mean(1)), drivers[days])
-        weights = ridge(inputs, positions, _SHAPE_PENALTIES)
+        inputs = _shaping_inputs(squash(values.mean(1)), drivers[days])[:, : len(penalties)]
+        weights = ridge(inputs, positions, penalties)
         residuals = positions - predict(weights, inputs)
         shaping = by_hour(weights[1:])
         profile = positions.mean(0) - np.repeat(inputs.mean(0) @ shaping, kwh.shape[1] // 24)
@@ -60,26 +65,26 @@ class Habits(NamedTuple):
 
     def expected(self, levels: Floats, drivers: Floats) -> Floats:
         """[N, T]: the usual position of each slot, on days of these levels [N] and drivers."""
-        return self.profile + np.repeat(_shaping_inputs(levels, drivers) @ self.shaping, len(self.profile) // 24, 1)
+        moves = _shaping_inputs(levels, drivers)[:, : len(self.shaping)] @ self.shaping
+        return self.profile + np.repeat(moves, len(self.profile) // 24, 1)
 
     def pack(self) -> Floats:
         """What a later format added comes last, so an earlier one's habits are the first columns."""
-        routine, bend = self.routine[:-1], self.routine.bend
-        curves = self.profile, self.shaping, self.spread, self.mean_day, self.peak_hours
-        parts = self.scale, self.step, *self.spectrum, *routine, *curves, self.rhythm, self.exporting, bend
+        curves = self.profile, self.shaping[:_BEFORE_DEGREES], self.spread, self.mean_day, self.peak_hours
+        later = self.exporting, self.routine.bend, self.shaping[_BEFORE_DEGREES:]
+        parts = self.scale, self.step, *self.spectrum, *self.routine[:-1], *curves, self.rhythm, *later
         return np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
 
     @classmethod
     def unpack(cls, packed: Floats, slots: int) -> Self:
         """Any row whose columns each lie within the fleet's range unpacks to valid habits, as new households need."""
-        curves = slots, 24 * len(_SHAPE_PENALTIES), 24, slots, 24
-        ends = np.cumsum([1, 1, KNOTS, 1, *ROUTINE_SIZES, *curves, _RHYTHM, 24])
-        (scale,), (step,), knots, (zeros,), *rest, bend = np.split(packed, ends)
+        curves = slots, 24 * _BEFORE_DEGREES, 24, slots, 24
+        ends = np.cumsum([1, 1, KNOTS, 1, *ROUTINE_SIZES, *curves, _RHYTHM, 24, 1])
+        (scale,), (step,), knots, (zeros,), *rest, bend, by_degrees = np.split(packed, ends)
         profile, shaping, *others = rest[len(ROUTINE_SIZES) :]
         routine = Routine._make([*rest[: len(ROUTINE_SIZES)], bend])
-        return cls(
-            scale, step, Spectrum(np.sort(knots), float(zeros)), routine, profile, shaping.reshape(-1, 24), *others
-        )
+        shaping = np.append(shaping, by_degrees).reshape(-1, 24)
+        return cls(scale, step, Spectrum(np.sort(knots), float(zeros)), routine, profile, shaping, *others)
 
 
 def without_absurdities(kwh: Floats) -> Floats:

@@ -240,13 +240,13 @@ def test_vacant_meters_stay_vacant_and_raise_nobodys_peaks(generator, street):
 
 def test_a_version_without_bends_keeps_a_heated_newcomers_energy(generator):
     heated = simulate(6, 365, kinds=["heating"]).readings(complete=True)
-    older = replace(generator, drivers=Drivers.fit(heated), prior=generator.prior[:-1])
+    older = replace(generator, drivers=Drivers.fit(heated), prior=generator.prior[:-49])
     drivers = older.drivers.on(heated.dates)
     means = [Habits.unpack(row, 24).routine.typical_mean(drivers) for row in older.habits(heated)]
     assert means == pytest.approx([1] * 6, rel=0.02)
 
 
 def test_a_version_of_format_1_still_makes_new_households(generator, street):
-    older = replace(generator, prior=generator.prior[:-25])
+    older = replace(generator, prior=generator.prior[:-73])
     kwh = np.concatenate([street.kwh, 0 * street.kwh[:2]])
     assert new_households(older, kwh, street.dates).mean() == pytest.approx(np.nanmean(kwh), rel=0.15)

@@ -11,7 +11,7 @@ from app.model.synthesis.drivers import DRIVERS, Drivers, ridge
 from app.model.synthesis.energy import Routine, day_noise
 from app.model.synthesis.habits import Habits, without_absurdities
 from app.model.synthesis.response import bent
-from app.model.synthesis.spectrum import Spectrum
+from app.model.synthesis.spectrum import Spectrum, squash
 from app.simulator import simulate
 
 
@@ -161,3 +161,24 @@ def test_a_users_cold_days_say_what_a_season_that_they_have_not_shown_uses():
     used = np.mean([own.scale * own.routine.typical_mean(by_day[summer]) for own in fleet])
     in_winter, in_summer = (readings.kwh[:, days].mean() for days in (winter, summer))
     assert in_summer / 2 < used < in_summer + (in_winter - in_summer) / 3
+
+
+def cooled_afternoons():
+    """Readings and drivers of a meter that moves energy from the night to the afternoon as days get hotter."""
+    random, drivers = np.random.default_rng(0), np.zeros((90, DRIVERS))
+    drivers[:, 12] = random.uniform(0, 3, 90)
+    return random.uniform(1, 2, (90, 24)) + np.outer(drivers[:, 12], np.repeat([-0.2, 0, 0.2, 0], 6)), drivers
+
+
+def test_temperature_shapes_a_day_even_where_it_leaves_the_energy():
+    kwh, drivers = cooled_afternoons()
+    habits, hot = Habits.unpack(Habits.of(kwh, drivers).pack(), 24), drivers[:, 12] > 2
+    expected = habits.spectrum.values(habits.expected(squash(kwh.mean(1) / habits.scale), drivers)) * habits.scale
+    by_quarter = (days[hot].reshape(-1, 4, 6).mean((0, 2)) for days in (expected, kwh))
+    np.testing.assert_allclose(*by_quarter, atol=0.1)
+
+
+def test_habits_for_an_older_version_are_fitted_without_the_temperatures_shaping():
+    kwh, drivers = cooled_afternoons()
+    older = Habits.unpack(Habits.of(kwh, drivers).pack()[:-48], 24)
+    np.testing.assert_allclose(Habits.of(kwh, drivers, like=older).shaping, Habits.of(kwh, 0 * drivers).shaping[:-2])
