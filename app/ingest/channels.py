@@ -47,6 +47,8 @@ def channel_of(
     if not known or words.is_tariff(register) or words.is_circuit(register):
         parts.append(register)
     units = (words.unit_in(unit), words.unit_in(header), *map(words.unit_in_label, (register, *kinds)))
+    if not units[0] and flow != Flow.OTHER:
+        refuse_doubtful_kilo(header, options)
     stated = UNITS[options.unit] if options.unit else next(filter(None, units), None)
     stated = stated or (UNITS[layout.unit] if layout.unit else None)
     if not stated and flow != Flow.OTHER and any(map(words.is_power, texts)):
@@ -63,6 +65,11 @@ def channel_of(
         running_total=any(map(words.is_running_total, texts)),
         labels=tuple(map(key, texts)),
     )
+
+
+def refuse_doubtful_kilo(header: str, options: ReadOptions) -> None:
+    if not options.unit and words.has_doubtful_kilo(header):
+        raise InvalidInput(f"The k in {header[:60]!r} may end a word or stand for kilo. Set `unit`.")
 
 
 def as_asked(channel: Channel, options: ReadOptions) -> Channel:

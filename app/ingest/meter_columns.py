@@ -4,12 +4,13 @@ import re
 
 from app.errors import InvalidInput
 from app.ingest import words
+from app.ingest.channels import refuse_doubtful_kilo
 from app.ingest.options import ReadOptions
 
 _UNIT_SUFFIX = r"(?i)\s*(?:[(\[]\s*[kmg]?wh?\s*[)\]]|[ _](?:[kmg]wh?|wh))$"
 _FLOW_SUFFIX = r"(?i)(?<=\w)[ _-]+[(\[]?(?:import|export|consumption|generation|production)[)\]]?$"
 _CODE = r"(?i)[kmg]?wh?[-_]?\d+"  # an id like MW-002
-_SURELY_A_UNIT = r"kW|(?<=[\W_])(?:Wh|kw)(?![A-Za-z])|(?i:[kmg]wh|[(\[]\s*[kmg]?wh?\s*[)\]])"
+_SURELY_A_UNIT = r"(?<![A-Za-z])kW|(?<=[\W_])(?:Wh|kw)(?![A-Za-z])|(?i:[kmg]wh|[(\[]\s*[kmg]?wh?\s*[)\]])"
 _INITIALS = r"(?<![A-Za-z])(?:[KMG]W|WH)(?![A-Za-z])"
 
 
@@ -29,6 +30,7 @@ def _user_and_label(name: str, all_have_units: bool, options: ReadOptions) -> tu
         if not all_have_units:  # `MW Motors` beside `Bakery` is a name
             return user, label
         refuse_initials(name, options)
+    refuse_doubtful_kilo(name, options)
     return user, f"{label} {unit.name}".strip()
 
 

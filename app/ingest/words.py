@@ -8,13 +8,31 @@ from enum import StrEnum
 from app.days import Quality
 
 _LETTERS = str.maketrans({"æ": "ae", "ø": "o"})
+# Words that headers run into a unit. Only by knowing them is `PeakWh` told from `TotalkWh`.
+_BESIDE_UNITS = """energy|energie|energia|usage|used?|consumption|consumed|consumo|verbrauch|verbruik|forbruk|bezug
+    |(?:im|ex)port(?:ed)?|generation|production|delivered|received|value|reading|total|sum|net|active|power|demand|load
+    |avg|average|mean|interval|hourly|solar|grid|day|night|peak|piek|shoulder|billed|metered|actual"""
+_MAY_HIDE_A_UNIT = re.compile(r"(?i)(?<![a-z])(?=[a-z]{4})[a-z]*(?:w|kva)[a-z]*")
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
+_WORD_ENDS = r"(?![a-z]|[A-Z](?![a-z]))"
+_KNOWN_JOIN = rf"(?ix:{_BESIDE_UNITS})(?=(?i:[km]?wh?){_WORD_ENDS})"
+_KILO_JOIN = rf"[A-Za-z](?=(?i:kwh?|kwhrs?|kvar?h){_WORD_ENDS})"
+_UNIT_FIRST = rf"(?<![A-Za-z])(?:(?:[kKMG]?Wh|kW)(?=[A-Z][a-z])|(?ix:(?:[km]?wh|kw)(?={_BESIDE_UNITS})))"
 
 
 def spaced(text: str) -> str:
-    """`Énergie_activeImport (kWh)` as `energie active import (kwh)`."""
-    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKD", text[:300]))
-    plain = "".join(letter for letter in text.casefold() if not unicodedata.combining(letter))
-    return plain.translate(_LETTERS).replace("_", " ")
+    """`Énergie_activeImportkWh` as `energie active import kwh`."""
+    text = _MAY_HIDE_A_UNIT.sub(_with_unit_apart, _unaccented(text))
+    return _HUMP.sub(" ", text).casefold().translate(_LETTERS).replace("_", " ")
+
+
+def _with_unit_apart(word: re.Match[str]) -> str:
+    return re.sub(_UNIT_FIRST, r"\g<0> ", re.sub(f"{_KNOWN_JOIN}|{_KILO_JOIN}", r"\g<0> ", word[0]))
+
+
+def _unaccented(text: str) -> str:
+    text = unicodedata.normalize("NFKD", text[:300])
+    return text if text.isascii() else "".join(letter for letter in text if not unicodedata.combining(letter))
 
 
 def key(text: str) -> str:
@@ -132,17 +150,22 @@ UNITS = {
     for prefix, watts in [("", 1), ("k", 1_000), ("M", 1_000_000), ("G", 1_000_000_000)]
     for base in ["Wh", "W"]
 }
-_UNIT = r"(?:(?<![a-z])(k|m|g|kilo|mega|)[ -]?|(?<=[a-z])(k))w(?:atts?)?(?:[ .·*/-]?(h)(?:ours?|rs?)?)?(?![a-z])"
+_UNIT = r"(?<![a-z])(k|m|g|kilo|mega|)[ -]?w(?:atts?)?(?:[ .·*/-]?(h)(?:ours?|rs?)?)?(?![a-z])"
 _PRICE = r"(?:\bper\ |/\ ?)[km]?wh\b"
 
 
 def unit_in(text: str) -> Unit | None:
     """Energy before power, where a text names both."""
     names = [
-        {"k": "k", "m": "M", "g": "G", "": ""}[(prefix or joined)[:1]] + "W" + hours
-        for prefix, joined, hours in re.findall(_UNIT, spaced(text))
+        {"k": "k", "m": "M", "g": "G", "": ""}[prefix[:1]] + "W" + hours
+        for prefix, hours in re.findall(_UNIT, spaced(text))
     ]
     return min((UNITS[name] for name in names), key=lambda unit: unit.is_power, default=None)
+
+
+def has_doubtful_kilo(text: str) -> bool:
+    """Whether a k before the unit may as well end a word, as in `TankWh` and `PumpkWh`."""
+    return bool(re.search(rf"[A-Za-z]kWh?{_WORD_ENDS}", re.sub(_KNOWN_JOIN, " ", _unaccented(text))))
 
 
 def without_ratings(text: str) -> str:
@@ -199,7 +222,8 @@ _PLAIN = r"""energy|energie|energia|energi|use|used|value|valeur|valor|wert|vard
 
 
 def flow_in(text: str) -> Flow | None:
-    return next((flow for flow, words in _FLOWS.items() if re.search(words, spaced(text), re.VERBOSE)), None)
+    text = spaced(text)
+    return next((flow for flow, words in _FLOWS.items() if re.search(words, text, re.VERBOSE)), None)
 
 
 def is_tariff(text: str) -> bool:
