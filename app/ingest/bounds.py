@@ -6,7 +6,7 @@ from app.arrays import Ints
 from app.errors import InvalidInput
 from app.ingest import stamps
 from app.ingest.headers import Header
-from app.ingest.words import key
+from app.ingest.spelling import key
 
 _GRID_SECONDS = 300
 

@@ -11,7 +11,8 @@ from app.errors import InvalidInput
 from app.ingest import words
 from app.ingest.layouts import Layout
 from app.ingest.options import ReadOptions, listed
-from app.ingest.words import UNITS, Flow, Unit, key
+from app.ingest.spelling import has_doubtful_kilo, key
+from app.ingest.words import UNITS, Flow, Unit
 
 type Use = Literal["always", "alone", "named"]  # `alone`: if the user has no import. `named`: only through `registers`
 
@@ -68,7 +69,7 @@ def channel_of(
 
 
 def refuse_doubtful_kilo(header: str, options: ReadOptions) -> None:
-    if not options.unit and words.has_doubtful_kilo(header):
+    if not options.unit and has_doubtful_kilo(header):
         raise InvalidInput(f"The k in {header[:60]!r} may end a word or stand for kilo. Set `unit`.")
 
 

@@ -11,8 +11,9 @@ import polars as pl
 from app.errors import InvalidInput
 from app.ingest import words
 from app.ingest.layouts import Layout, layout_of
+from app.ingest.spelling import key, spaced
 from app.ingest.tables import HEAD_ROWS, Table
-from app.ingest.words import Role, key
+from app.ingest.words import Role
 from app.ingest.zones import zone_in, zone_of_row
 
 _DATE = re.compile(
@@ -83,7 +84,7 @@ class Header:
 
     def remarks(self, pattern: str) -> list[str]:
         """The cells above the header that have these words."""
-        return [cell for row in self.preamble for cell in row if cell and re.search(pattern, words.spaced(cell))]
+        return [cell for row in self.preamble for cell in row if cell and re.search(pattern, spaced(cell))]
 
     def listing(self) -> str:
         names = [repr(name[:40]) for name in self.names if name]

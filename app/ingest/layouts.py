@@ -6,13 +6,14 @@ from typing import Literal
 
 from app.days import Quality
 from app.ingest.options import DateOrder, DecimalMark, Stamps, UnitName
-from app.ingest.words import Flow, Role, key
+from app.ingest.spelling import key
+from app.ingest.words import Flow, Role
 
 
 @dataclass(frozen=True)
 class Layout:
     name: str
-    signature: str  # headers that it must have, as `words.key` gives them; `a|b` is either
+    signature: str  # headers that it must have, as `spelling.key` gives them; `a|b` is either
     roles: Mapping[str, Role] = field(default_factory=dict)  # by header
     flows: Mapping[str, Flow] = field(default_factory=dict)  # by header or label
     qualities: Mapping[str, Quality] = field(default_factory=dict)

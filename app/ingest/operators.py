@@ -7,8 +7,9 @@ import polars as pl
 from app.errors import InvalidInput
 from app.ingest import limits
 from app.ingest.headers import Header
+from app.ingest.spelling import key
 from app.ingest.tables import Table
-from app.ingest.words import Role, key
+from app.ingest.words import Role
 
 
 def refuse_operator(table: Table, header: Header, column: int, stamp: int) -> None:

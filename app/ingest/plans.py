@@ -9,10 +9,11 @@ from app.ingest.headers import Header
 from app.ingest.operators import refuse_operator
 from app.ingest.options import ReadOptions
 from app.ingest.quality_columns import quality_columns
+from app.ingest.spelling import key
 from app.ingest.tables import Table
 from app.ingest.timing import Timing, timing_of
 from app.ingest.value_columns import Values, value_columns
-from app.ingest.words import Role, key
+from app.ingest.words import Role
 
 
 @dataclass

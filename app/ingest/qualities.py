@@ -11,8 +11,9 @@ from app.ingest.cells import Lookup, refuse_first
 from app.ingest.collector import Collector
 from app.ingest.options import listed
 from app.ingest.plans import Plan
+from app.ingest.spelling import key
 from app.ingest.tables import ROW
-from app.ingest.words import Role, is_assurance, is_doubt, key, quality_in
+from app.ingest.words import Role, is_assurance, is_doubt, quality_in
 
 _NO_CONSUMPTION, _UNKNOWN = 254, 255  # above every quality, so that neither lowers one
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "x"], True)

@@ -15,9 +15,9 @@ from app.ingest.headers import NoHeader
 from app.ingest.nem12.reader import is_nem, read_nem12
 from app.ingest.options import ReadOptions
 from app.ingest.sources import refusing_damage, sources_in
+from app.ingest.spelling import key
 from app.ingest.table_reader import read_table
 from app.ingest.tables import Table
-from app.ingest.words import key
 
 
 @contextmanager

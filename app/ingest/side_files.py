@@ -17,12 +17,13 @@ from app.ingest.cells import numbers, refuse_first
 from app.ingest.headers import Header, NoHeader, find_header
 from app.ingest.options import DateOrder, ReadOptions, TableOptions
 from app.ingest.sources import refusing_damage, sources_in
+from app.ingest.spelling import spaced
 from app.ingest.split_stamps import with_whole_stamps
 from app.ingest.table_times import TableTimes
 from app.ingest.tables import ROW, Table
 from app.ingest.temperature_column import temperature_column
 from app.ingest.timing import timing_of
-from app.ingest.words import Role, spaced
+from app.ingest.words import Role
 
 _BRIDGED_SECONDS = 6 * 3600
 _MOST_LABELS = 100_000

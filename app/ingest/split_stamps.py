@@ -7,8 +7,9 @@ from dataclasses import replace
 import polars as pl
 
 from app.ingest.headers import Header
+from app.ingest.spelling import key
 from app.ingest.tables import Table
-from app.ingest.words import STAMP_ROLES, key, roles_of
+from app.ingest.words import STAMP_ROLES, roles_of
 
 _YEAR = "year|yr|yyyy|jahr|jaar|annee|ano|anno|ar|vuosi"
 _MONTH = "month|mo|monat|maand|mois|mes|mese|manad|maned|kuukausi"

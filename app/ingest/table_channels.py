@@ -13,6 +13,7 @@ from app.ingest.channels import channel_of
 from app.ingest.collector import Collector
 from app.ingest.plans import Plan
 from app.ingest.records import distinct
+from app.ingest.spelling import key, spaced
 from app.ingest.words import Role
 
 _JOINT = "\0"
@@ -23,7 +24,7 @@ class TableChannels:
         self._plan, self._into, header = plan, into, plan.header
         self._headers, self._header_of = np.unique([values.label for values in plan.values], return_inverse=True)
         self._stated_kinds = [*map(words.without_ratings, header.stated(Role.KIND)), *header.stated(Role.REGISTER)]
-        if header.remarks(words.GAS_TITLE) or re.search(words.GAS_TITLE, words.spaced(name)):
+        if header.remarks(words.GAS_TITLE) or re.search(words.GAS_TITLE, spaced(name)):
             self._stated_kinds.append("gas")
         titles = (words.unit_in_title(cell) for row in header.preamble for cell in row if len(cell) > 1)
         titled = {unit.name for unit in titles if unit and not header.layout.unit}
@@ -70,5 +71,5 @@ class TableChannels:
     def _refuse_possible_watts(self, labels: dict[int, str]) -> None:
         for column, label in labels.items():
             name = self._plan.header.names[column]
-            if words.unit_in(words.without_ratings(label)) and not re.search("direction|flow|import", words.key(name)):
+            if words.unit_in(words.without_ratings(label)) and not re.search("direction|flow|import", key(name)):
                 raise InvalidInput(f"{label[:60]!r} in column {name!r} may mean watts or be a code. Set `unit`.")

@@ -4,7 +4,8 @@ import re
 
 from app.errors import InvalidInput
 from app.ingest.headers import Header
-from app.ingest.words import Role, key, spaced
+from app.ingest.spelling import key, spaced
+from app.ingest.words import Role
 
 _TEMPERATURE = r"celsius|\btemp(?:erat|\b)|°c|\bdeg ?c\b"
 _OTHER_SCALE = r"fahrenheit|kelvin|\b[fk]\b|degf"

@@ -15,8 +15,9 @@ from app.ingest.cells import numbers
 from app.ingest.headers import Header, NoHeader
 from app.ingest.hour_25 import Hour25
 from app.ingest.options import ReadOptions
+from app.ingest.spelling import key, spaced
 from app.ingest.tables import Table
-from app.ingest.words import Role, key, says_end, spaced
+from app.ingest.words import Role, says_end
 
 _STEPS = (3600, 1800, 900, 600, 300)
 _ABOUT_ENDS = r"^(?!.*(?:start|begin)).*(?:time|stamp).*\bend of (?:the|each|its|their) (?:interval|period|half|hour)"

@@ -10,7 +10,8 @@ from app.ingest import words
 from app.ingest.headers import Header
 from app.ingest.meter_columns import refuse_initials, users_and_labels
 from app.ingest.options import ReadOptions
-from app.ingest.words import Flow, Role, key
+from app.ingest.spelling import key
+from app.ingest.words import Flow, Role
 
 _NUMERIC = re.compile(r"[\W\d]{0,60}\d(?:e[+-]?\d+)?\W*|nan|null|n/?a|-", re.IGNORECASE)
 

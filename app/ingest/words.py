@@ -1,43 +1,11 @@
 """What headers and labels mean, in the languages that meter files come in."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from enum import StrEnum
 
 from app.days import Quality
-
-_LETTERS = str.maketrans({"æ": "ae", "ø": "o"})
-# Words that headers run into a unit. Only by knowing them is `PeakWh` told from `TotalkWh`.
-_BESIDE_UNITS = """energy|energie|energia|usage|used?|consumption|consumed|consumo|verbrauch|verbruik|forbruk|bezug
-    |(?:im|ex)port(?:ed)?|generation|production|delivered|received|value|reading|total|sum|net|active|power|demand|load
-    |avg|average|mean|interval|hourly|solar|grid|day|night|peak|piek|shoulder|billed|metered|actual"""
-_MAY_HIDE_A_UNIT = re.compile(r"(?i)(?<![a-z])(?=[a-z]{4})[a-z]*(?:w|kva)[a-z]*")
-_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
-_WORD_ENDS = r"(?![a-z]|[A-Z](?![a-z]))"
-_KNOWN_JOIN = rf"(?ix:{_BESIDE_UNITS})(?=(?i:[km]?wh?){_WORD_ENDS})"
-_KILO_JOIN = rf"[A-Za-z](?=(?i:kwh?|kwhrs?|kvar?h){_WORD_ENDS})"
-_UNIT_FIRST = rf"(?<![A-Za-z])(?:(?:[kKMG]?Wh|kW)(?=[A-Z][a-z])|(?ix:(?:[km]?wh|kw)(?={_BESIDE_UNITS})))"
-
-
-def spaced(text: str) -> str:
-    """`Énergie_activeImportkWh` as `energie active import kwh`."""
-    text = _MAY_HIDE_A_UNIT.sub(_with_unit_apart, _unaccented(text))
-    return _HUMP.sub(" ", text).casefold().translate(_LETTERS).replace("_", " ")
-
-
-def _with_unit_apart(word: re.Match[str]) -> str:
-    return re.sub(_UNIT_FIRST, r"\g<0> ", re.sub(f"{_KNOWN_JOIN}|{_KILO_JOIN}", r"\g<0> ", word[0]))
-
-
-def _unaccented(text: str) -> str:
-    text = unicodedata.normalize("NFKD", text[:300])
-    return text if text.isascii() else "".join(letter for letter in text if not unicodedata.combining(letter))
-
-
-def key(text: str) -> str:
-    """A name without its case, accents, spaces and punctuation."""
-    return re.sub(r"\W", "", spaced(text))
+from app.ingest.spelling import key, spaced
 
 
 class Role(StrEnum):
@@ -161,11 +129,6 @@ def unit_in(text: str) -> Unit | None:
         for prefix, hours in re.findall(_UNIT, spaced(text))
     ]
     return min((UNITS[name] for name in names), key=lambda unit: unit.is_power, default=None)
-
-
-def has_doubtful_kilo(text: str) -> bool:
-    """Whether a k before the unit may as well end a word, as in `TankWh` and `PumpkWh`."""
-    return bool(re.search(rf"[A-Za-z]kWh?{_WORD_ENDS}", re.sub(_KNOWN_JOIN, " ", _unaccented(text))))
 
 
 def without_ratings(text: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from app.days import zone_named
 from app.errors import InvalidInput
-from app.ingest.words import spaced
+from app.ingest.spelling import spaced
 
 HOURS_BY_NAME = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "aest": 10, "aedt": 11}
 HOURS_BY_NAME |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}

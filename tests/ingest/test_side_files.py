@@ -98,6 +98,7 @@ def test_the_airs_temperature_is_picked_among_others(temperature, columns):
         ("temp_max,temp_min", "9,2", "Both"),
         ("temp north,temp south", "9,2", "Both"),
         ("temperature,unit", "40,F", "Fahrenheit"),
+        ("temperaturef", "40", "Fahrenheit"),
     ],
 )
 def test_a_doubtful_temperature_is_refused(temperature, columns, cells, cause):

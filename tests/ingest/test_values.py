@@ -38,26 +38,6 @@ def test_a_unit_in_the_header(header, kwh):
     assert read(series([500, 500], f"id,timestamp,{header}")).values == [kwh, kwh]
 
 
-@pytest.mark.parametrize("case", [str, str.lower, str.upper])
-@pytest.mark.parametrize("unit", ["kWh", "Wh", "MWh", "kW"])
-@pytest.mark.parametrize("form", ["Consumption {}", "Peak {}", "Verbruik {}", "Énergie {}", "Avg {}", "{} Delivered"])
-def test_a_unit_that_is_run_into_a_word_means_what_it_does_apart(form, unit, case):
-    header = f"id,timestamp,{case(form.format(unit))}"
-    assert read(series([8, 9], header.replace(" ", ""))).values == read(series([8, 9], header)).values
-
-
-@pytest.mark.parametrize("header", ["id,timestamp,TankWh", "id,timestamp,PumpkW"])
-def test_a_k_that_may_end_a_word_or_begin_the_unit_is_refused(header):
-    assert "may end a word or stand for kilo" in refusal(series([8, 9], header))
-    assert read(series([8, 9], header), unit="Wh").values == [0.008, 0.009]
-
-
-def test_a_meters_name_that_ends_in_k_is_no_unit():
-    rows = [f"{stamp:%F %R},8,9" for stamp in DAY]
-    assert set(read(table("timestamp,ParkW,Shop", rows)).users["ParkW"].values()) == {8}
-    assert "may end a word" in refusal(table("timestamp,TankWh,PumpWh", rows))
-
-
 def test_a_unit_in_each_row():
     assert read(series(["500,Wh", "2,kW", "3,kWh", "500,W"], "id,timestamp,value,unit")).values == [0.5, 1, 3, 0.25]
 

@@ -17,7 +17,8 @@ from app.ingest.greenbutton.rules import GreenButtonRules
 from app.ingest.headers import NoHeader
 from app.ingest.options import ReadOptions, listed
 from app.ingest.records import Records
-from app.ingest.words import UNITS, Flow, key
+from app.ingest.spelling import key
+from app.ingest.words import UNITS, Flow
 
 _CONVENTION = Convention("Green Button", "interval start", "UTC")
 _FLOWS = {"1": Flow.IMPORT, "19": Flow.EXPORT, "4": Flow.NET}

@@ -13,7 +13,7 @@ from app.ingest.channels import Channel
 from app.ingest.collector import Collector
 from app.ingest.market_rules import MarketRules
 from app.ingest.records import Records
-from app.ingest.words import key
+from app.ingest.spelling import key
 
 # The codes for one conductor, alone or to neutral. Any other stands for the whole service.
 _PHASE_CODES = {"A": (128, 129), "B": (64, 65), "C": (32, 33), "S1": (512, 513, 528), "S2": (256, 257, 272)}

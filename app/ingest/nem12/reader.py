@@ -18,8 +18,9 @@ from app.ingest.collector import Collector, Convention
 from app.ingest.nem12.clock import MARKET_TIME, day_start
 from app.ingest.nem12.rules import Nem12Rules
 from app.ingest.records import Records
+from app.ingest.spelling import key
 from app.ingest.tables import Table
-from app.ingest.words import UNITS, Flow, key, unit_in
+from app.ingest.words import UNITS, Flow, unit_in
 
 _CONVENTION = Convention("NEM12", "interval start", MARKET_TIME)
 # By a suffix's first character. Check meters (F, C) and their averages with the main one (D, A) repeat its energy,

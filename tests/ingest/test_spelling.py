@@ -1,0 +1,56 @@
+"""Headers whose words are run together, as databases and programs write them."""
+
+import pytest
+
+from app.errors import InvalidInput
+from tests.support.files import long_table, moments, read, refusal, table
+
+STAMPS = moments("2024-01-13", 4, 30)
+SPELLINGS = [(joint, case) for joint in ("", "_", ".", "-") for case in (str, str.lower, str.upper)]
+
+
+def readings(header):
+    return long_table(STAMPS, [8, 3, 9, 2], header=header)
+
+
+def outcome(header):
+    try:
+        return read(readings(header)).only
+    except InvalidInput:
+        return "refused"
+
+
+def assert_read_alike_however_spelled(header):
+    spelled = {case(header.replace(" ", joint)) for joint, case in SPELLINGS}
+    assert {each: outcome(each) for each in spelled} == dict.fromkeys(spelled, outcome(header))
+
+
+@pytest.mark.parametrize("unit", ["kWh", "Wh", "MWh", "kW"])
+@pytest.mark.parametrize("form", ["Consumption {}", "Peak {}", "Verbruik {}", "Énergie {}", "Avg {}", "{} Delivered"])
+def test_a_unit_keeps_its_size(form, unit):
+    assert_read_alike_however_spelled(f"id,timestamp,{form.format(unit)}")
+
+
+@pytest.mark.parametrize("name", ["UTC Timestamp", "Date Time GMT", "Interval End UTC", "Sample UTC", "Fecha Fin"])
+def test_a_stamp_keeps_its_zone_and_its_side(name):
+    assert outcome(f"id,{name},kWh") not in ("refused", outcome("id,timestamp,kWh"))
+    assert_read_alike_however_spelled(f"id,{name},kWh")
+
+
+@pytest.mark.parametrize("name", ["To Grid kWh", "Feed In kWh", "Gas Usage", "Consumption m3", "Import kVArh"])
+def test_what_is_not_consumption_is_never_stored_as_that(name):
+    assert outcome(f"id,timestamp,{name}") == "refused"
+    assert_read_alike_however_spelled(f"id,timestamp,{name}")
+
+
+@pytest.mark.parametrize("name", ["TankWh", "PumpkW"])
+def test_a_k_that_may_end_a_word_or_begin_the_unit_is_refused(name):
+    assert "may end a word or stand for kilo" in refusal(readings(f"id,timestamp,{name}"))
+    assert read(readings(f"id,timestamp,{name}"), unit="Wh").values == [0.008, 0.003, 0.009, 0.002]
+
+
+def test_meters_names_stay_whole():
+    names, rows = ["ParkW", "Network", "Gaston", "Backward"], [f"{stamp:%F %R},8,8,8,8" for stamp in STAMPS]
+    users = read(table(",".join(["timestamp", *names]), rows)).users
+    assert {name: set(own.values()) for name, own in users.items()} == {name: {8} for name in names}
+    assert "may end a word" in refusal(table("timestamp,TankWh,PumpWh,FanWh,OvenWh", rows))
