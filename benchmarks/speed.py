@@ -12,6 +12,7 @@ def main() -> None:
     runs = [
         ["latency"],
         *(["upload", "--rows", rows, "--database", name] for rows in ("1e5", "1e7") for name in ("sqlite", "postgres")),
+        *(["upload", "--order", "time", "--database", name] for name in ("sqlite", "postgres")),
         *(["paper_speed", "--users", users] for users in ("16", "64")),
         *(["generation_speed", "--users", users] for users in ("10", "100")),
     ]

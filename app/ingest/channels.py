@@ -48,8 +48,8 @@ def channel_of(
     if not known or words.is_tariff(register) or words.is_circuit(register):
         parts.append(register)
     units = (words.unit_in(unit), words.unit_in(header), *map(words.unit_in_label, (register, *kinds)))
-    if not units[0] and flow != Flow.OTHER:
-        refuse_doubtful_kilo(header, options)
+    if flow != Flow.OTHER:
+        refuse_doubtful_unit(unit if units[0] else header, options)
     stated = UNITS[options.unit] if options.unit else next(filter(None, units), None)
     stated = stated or (UNITS[layout.unit] if layout.unit else None)
     if not stated and flow != Flow.OTHER and any(map(words.is_power, texts)):
@@ -68,9 +68,15 @@ def channel_of(
     )
 
 
-def refuse_doubtful_kilo(header: str, options: ReadOptions) -> None:
-    if not options.unit and has_doubtful_kilo(header):
-        raise InvalidInput(f"The k in {header[:60]!r} may end a word or stand for kilo. Set `unit`.")
+def refuse_doubtful_unit(text: str, options: ReadOptions) -> None:
+    if options.unit:
+        return
+    if has_doubtful_kilo(text):
+        raise InvalidInput(f"The k in {text[:60]!r} may end a word or stand for kilo. Set `unit`.")
+    if words.is_scaled(text):
+        raise InvalidInput(
+            f"{text[:60]!r} gives its unit a factor. Set `unit` to what the values are in, or convert them."
+        )
 
 
 def as_asked(channel: Channel, options: ReadOptions) -> Channel:

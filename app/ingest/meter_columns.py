@@ -4,7 +4,7 @@ import re
 
 from app.errors import InvalidInput
 from app.ingest import words
-from app.ingest.channels import refuse_doubtful_kilo
+from app.ingest.channels import refuse_doubtful_unit
 from app.ingest.options import ReadOptions
 
 _UNIT_SUFFIX = r"(?i)\s*(?:[(\[]\s*[kmg]?wh?\s*[)\]]|[ _](?:[kmg]wh?|wh))$"
@@ -30,7 +30,7 @@ def _user_and_label(name: str, all_have_units: bool, options: ReadOptions) -> tu
         if not all_have_units:  # `MW Motors` beside `Bakery` is a name
             return user, label
         refuse_initials(name, options)
-    refuse_doubtful_kilo(name, options)
+    refuse_doubtful_unit(name, options)
     return user, f"{label} {unit.name}".strip()
 
 

@@ -81,7 +81,7 @@ _PATTERNS = {
 }
 _LAST = 999
 _ZONE = r"\b(?:utc|gmt|aest|[ecmp]st|cet)\b(?: ?[+-] ?\d\d?(?::?00)?)?"
-_END = r"\b(?:end(?:e|s|ed|ing)?|until|fin|fim|fine|bis|eind\w*|slutt?\w*|loppu\w*|hasta)\b"
+_END = r"\b(?:end(?:e|s|ed|ing)?|until|finish|fin|fim|fine|bis|eind\w*|slutt?\w*|loppu\w*|hasta)\b"
 
 
 def roles_of(header: str) -> dict[Role, int]:
@@ -131,6 +131,12 @@ def unit_in(text: str) -> Unit | None:
     return min((UNITS[name] for name in names), key=lambda unit: unit.is_power, default=None)
 
 
+def is_scaled(text: str) -> bool:
+    """As `kWh x 1000` is, whose values may have been multiplied or may be waiting to be."""
+    after, before = r"wh?\W*[x×*/] ?10+\b(?! ?min)", r"(?:\b0[.,]0*1|[(\[] ?(?:x ?10+|10+|'?000)|thousand) ?[km]?wh\b"
+    return bool(re.search(f"{after}|{before}", spaced(text)))
+
+
 def without_ratings(text: str) -> str:
     """The 10 kW of a tariff or the 400 W of an address is no unit of readings."""
     return re.sub(r"(?i)\d[\d.,]* ?(?:[kmg]?w|[mg]wh)\b", "", text)
@@ -157,10 +163,13 @@ class Flow(StrEnum):
     OTHER = "not active electrical energy"
 
 
-_VOLUME = r"\btherms?\b|\b[ns]?m3\b|\b[cm]cf\b|btu\b|cubic|gallon|\blit(?:re|er)s?\b|calori|brennwert"
+_AS_UNIT = r"(?:(?<=[(\[])|(?<=\busage\ )|(?<=\bconsumption\ ))"  # where a short word is not part of a name
+_VOLUME = r"\btherms?\b|\b[ns]?m3\b|\b[chm]cf\b|btu\b|cubic|gallon|\blit(?:re|er)s?\b|calori|brennwert"
+_VOLUME += rf"|{_AS_UNIT}(?:k?gal|kl|cf|ft3|dth|kg|[kg]cal)\b"
 _UNRELATED = rf"""\btemp(?:erat.*)?\b|celsius|humid|cost|price|\bpri[sx]\b|precio|charge\b|[$€£%]|\bvolt(?:s|age)?\b
     |\bcurrent\b|\bamps?\b|factor|capacity|autocons|\bmax\b|maximum|\bco2|carbon|forecast
-    |{_PRICE}|annual|yearly|monthly|contracted|^(?:sum|grand\ total|unnamed.*)$"""
+    |{_PRICE}|annual|yearly|monthly|contracted|^(?:sum|grand\ total|unnamed.*)$
+    |{_AS_UNIT}(?:eur|gbp|usd|aud|cad|nzd|chf|nok|sek|dkk|pln|pence|cents)\b(?!.*wh?\b)"""
 _FLOWS = {
     Flow.OTHER: rf"""{_VOLUME}|rea[ck]ti|\breact\b|loisteho|capaciti|inducti|apparent|(?<![a-z])[km]?va(?:r|rh|h)?\b
         |\bga[sz]\b|aardgas|erdgas|(?<!hot\ )\bwater(?!\ ?heat)|district\ heat|fjernvarme|fjarrvarme|\b[3-8]\.8\.\d
@@ -168,7 +177,7 @@ _FLOWS = {
     Flow.NET: r"\bnet(?:to|ted)?\b",
     Flow.EXPORT: r"""export|eksport|inje[ck]t|genera[tc]|produc(?:ti|ci|ed)|produk[st]|surplus|received|feed[ -]?in
         |einspeis|teruglever|excedent|vertid|tuotanto|\bsolar\b|\bpv\b|reverse|\b2\.(?:8|29)\.\d|\ba-|^b\d\b
-        |\bto\ (?:the\ )?grid""",
+        |\bto\ (?:the\ )?grid|outflow|back[ -]?feed|ruck(?:liefer|speis)|erzeugung|opwek|inmatning|immess|immission""",
     Flow.IMPORT: r"""cons[uo]m|import|usage|offtake|afname|verbruik|verbrauch|bezug|forbru|kulutus|delivered|soutir
         |levering|forward|general|controlled|\belec|\b1\.(?:8|29)\.\d|\ba\+|^e\d\b|\bfrom\ (?:the\ )?grid""",
 }

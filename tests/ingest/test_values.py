@@ -38,6 +38,18 @@ def test_a_unit_in_the_header(header, kwh):
     assert read(series([500, 500], f"id,timestamp,{header}")).values == [kwh, kwh]
 
 
+@pytest.mark.parametrize("name", ["kWh x 1000", "Energy (0.1 kWh)", "Wh*10", "Energy ('000 kWh)"])
+def test_a_unit_with_a_factor_is_refused_until_the_unit_is_set(name):
+    assert "gives its unit a factor" in refusal(series([2, 1], f"id,timestamp,{name}"))
+    assert read(series([2, 1], f"id,timestamp,{name}"), unit="MWh").values == [2000, 1000]
+
+
+@pytest.mark.parametrize("name", ["Usage (gal)", "usage_hcf", "Consumption (EUR)", "Outflow kWh", "Rücklieferung kWh"])
+def test_water_money_and_export_are_not_read_beside_the_energy(name):
+    assert read(series(["0.5,7", "0.3,9"], f"id,timestamp,Billed kWh,{name}")).values == [0.5, 0.3]
+    assert refusal(series([7, 9], f"id,timestamp,{name}"))
+
+
 def test_a_unit_in_each_row():
     assert read(series(["500,Wh", "2,kW", "3,kWh", "500,W"], "id,timestamp,value,unit")).values == [0.5, 1, 3, 0.25]
 
