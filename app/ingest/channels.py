@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ from app.errors import InvalidInput
 from app.ingest import words
 from app.ingest.layouts import Layout
 from app.ingest.options import ReadOptions, listed
-from app.ingest.spelling import has_doubtful_kilo, key
+from app.ingest.spelling import has_doubtful_prefix, key
 from app.ingest.words import UNITS, Flow, Unit
 
 type Use = Literal["always", "alone", "named"]  # `alone`: if the user has no import. `named`: only through `registers`
@@ -48,8 +49,8 @@ def channel_of(
     if not known or words.is_tariff(register) or words.is_circuit(register):
         parts.append(register)
     units = (words.unit_in(unit), words.unit_in(header), *map(words.unit_in_label, (register, *kinds)))
-    if flow != Flow.OTHER:
-        refuse_doubtful_unit(unit if units[0] else header, options)
+    if flow != Flow.OTHER and any(units):
+        refuse_doubtful_unit(next(compress((unit, header, register, *kinds), units)), options)
     stated = UNITS[options.unit] if options.unit else next(filter(None, units), None)
     stated = stated or (UNITS[layout.unit] if layout.unit else None)
     if not stated and flow != Flow.OTHER and any(map(words.is_power, texts)):
@@ -71,8 +72,8 @@ def channel_of(
 def refuse_doubtful_unit(text: str, options: ReadOptions) -> None:
     if options.unit:
         return
-    if has_doubtful_kilo(text):
-        raise InvalidInput(f"The k in {text[:60]!r} may end a word or stand for kilo. Set `unit`.")
+    if has_doubtful_prefix(text):
+        raise InvalidInput(f"The letter before the W in {text[:60]!r} can be read in two ways. Set `unit`.")
     if words.is_scaled(text):
         raise InvalidInput(
             f"{text[:60]!r} gives its unit a factor. Set `unit` to what the values are in, or convert them."

@@ -10,7 +10,7 @@ from app.ingest.options import ReadOptions
 _UNIT_SUFFIX = r"(?i)\s*(?:[(\[]\s*[kmg]?wh?\s*[)\]]|[ _](?:[kmg]wh?|wh))$"
 _FLOW_SUFFIX = r"(?i)(?<=\w)[ _-]+[(\[]?(?:import|export|consumption|generation|production)[)\]]?$"
 _CODE = r"(?i)[kmg]?wh?[-_]?\d+"  # an id like MW-002
-_SURELY_A_UNIT = r"(?<![A-Za-z])kW|(?<=[\W_])(?:Wh|kw)(?![A-Za-z])|(?i:[kmg]wh|[(\[]\s*[kmg]?wh?\s*[)\]])"
+_SURELY_A_UNIT = r"(?<![a-z])kW|(?<=[\W_])(?:Wh|kw)(?![A-Za-z])|(?i:[kmg]wh|[(\[]\s*[kmg]?wh?\s*[)\]])"
 _INITIALS = r"(?<![A-Za-z])(?:[KMG]W|WH)(?![A-Za-z])"
 
 

@@ -6,10 +6,10 @@ import unicodedata
 _MEASURES = """energy energie energia electricity elec use used usage consumption consumed consumo conso verbrauch
     verbruik forbruk forbrug kulutus bezug import imported export exported generation production delivered received
     value reading total sum net active power demand load avg average mean interval hourly solar grid day night peak
-    piek shoulder billed metered actual"""
+    piek shoulder billed metered actual daily volume quantity strom meter"""
 _UNITS = "w kw mw wh kwh mwh watt watts kilowatt kilowatts hour hours varh kvarh kvah therms ccf m3 c f"
 _OF_STAMPS = "timestamp datetime date time ts period start end ending local utc gmt aest zeit datum bis fecha fin"
-_OTHERS = "to from feed in off gas water meter read max reactive temp temperature"
+_OTHERS = "to from feed in off gas water read reactive temp temperature"
 _UNDIVIDED = "netto today"
 _KNOWN = frozenset(f"{_MEASURES} {_UNITS} {_OF_STAMPS} {_OTHERS} {_UNDIVIDED}".split())
 
@@ -17,8 +17,8 @@ _LETTERS = str.maketrans({"æ": "ae", "ø": "o", "_": " "})
 _WORD_ENDS = r"(?![a-z]|[A-Z](?![a-z]))"
 # Only by knowing the word before the unit is `PeakWh` told from `TotalkWh`.
 _BEFORE_A_UNIT = rf"(?i:{'|'.join(_MEASURES.split())})(?=(?i:[km]?wh?){_WORD_ENDS})"
-_BEFORE_KILO = rf"[A-Za-z](?=(?i:kwh?|kwhrs?|kvar?h){_WORD_ENDS})"
-_UNIT_FIRST = r"(?<![A-Za-z])(?:[kKMG]?Wh|kW)(?=[A-Z][a-z])"
+_BEFORE_KILO = rf"[A-Za-z](?=(?i:kwh?|kwhrs?|kwatts?|kvar?h){_WORD_ENDS})"
+_ENDING_IN_K = "|".join(word for word in _MEASURES.split() if word.endswith("k"))
 _MAY_HIDE_A_UNIT = re.compile(r"(?i)(?<![a-z])(?=[a-z]{4})[a-z]*(?:w|kva)[a-z]*")
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 _RUN = re.compile(r"\b[a-z][a-z.-]{3,40}[a-z3]\b")
@@ -35,9 +35,11 @@ def key(text: str) -> str:
     return re.sub(r"\W", "", _unaccented(text).casefold().translate(_LETTERS))
 
 
-def has_doubtful_kilo(text: str) -> bool:
-    """Whether a k before the unit may as well end a word, as in `TankWh` and `PumpkWh`."""
-    return bool(re.search(rf"[A-Za-z]kWh?{_WORD_ENDS}", re.sub(_BEFORE_A_UNIT, " ", _unaccented(text))))
+def has_doubtful_prefix(text: str) -> bool:
+    """The k of `TankWh` or `PumpkWh` may end a word, that of `peakwh` may serve twice, and `mWh` may be mega."""
+    text = _unaccented(text)
+    shared = re.search(rf"(?i:{_ENDING_IN_K})(?:wh?|(?<=K)WH?){_WORD_ENDS}", text)
+    return bool(shared or re.search(rf"(?:[a-z]k|(?<![A-Za-z])m)Wh?{_WORD_ENDS}", re.sub(_BEFORE_A_UNIT, " ", text)))
 
 
 def _unaccented(text: str) -> str:
@@ -46,7 +48,7 @@ def _unaccented(text: str) -> str:
 
 
 def _with_unit_apart(word: re.Match[str]) -> str:
-    return re.sub(_UNIT_FIRST, r"\g<0> ", re.sub(f"{_BEFORE_A_UNIT}|{_BEFORE_KILO}", r"\g<0> ", word[0]))
+    return re.sub(f"{_BEFORE_A_UNIT}|{_BEFORE_KILO}", r"\g<0> ", word[0])
 
 
 def _with_words_apart(run: re.Match[str]) -> str:

@@ -11,6 +11,7 @@ from app.ingest import limits, words
 from app.ingest.cells import Lookup
 from app.ingest.channels import channel_of
 from app.ingest.collector import Collector
+from app.ingest.headers import Header
 from app.ingest.plans import Plan
 from app.ingest.records import distinct
 from app.ingest.spelling import key, spaced
@@ -26,9 +27,7 @@ class TableChannels:
         self._stated_kinds = [*map(words.without_ratings, header.stated(Role.KIND)), *header.stated(Role.REGISTER)]
         if header.remarks(words.GAS_TITLE) or re.search(words.GAS_TITLE, spaced(name)):
             self._stated_kinds.append("gas")
-        titles = (words.unit_in_title(cell) for row in header.preamble for cell in row if len(cell) > 1)
-        titled = {unit.name for unit in titles if unit and not header.layout.unit}
-        self._stated_unit = next(iter(header.stated(Role.UNIT)), titled.pop() if len(titled) == 1 else "")
+        self._stated_unit = next(iter(header.stated(Role.UNIT)), _unit_in_titles(header))
         self._labels: dict[str, int] = {}  # a row's labels, joined
         self._number_labels = Lookup.of_each(lambda text: self._labels.setdefault(text, len(self._labels)))
         self._channels: dict[int, list[int]] = {}  # by labels, for each header
@@ -73,3 +72,10 @@ class TableChannels:
             name = self._plan.header.names[column]
             if words.unit_in(words.without_ratings(label)) and not re.search("direction|flow|import", key(name)):
                 raise InvalidInput(f"{label[:60]!r} in column {name!r} may mean watts or be a code. Set `unit`.")
+
+
+def _unit_in_titles(header: Header) -> str:
+    """If they agree on one. A title that gives it a factor stands for it whole, to be refused if that unit is used."""
+    titles = {cell: words.unit_in_title(cell) for row in header.preamble for cell in row if len(cell) > 1}
+    units = {title if words.is_scaled(title) else unit.name for title, unit in titles.items() if unit}
+    return units.pop() if len(units) == 1 and not header.layout.unit else ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from app.days import Quality
-from app.ingest.spelling import key, spaced
+from app.ingest.spelling import has_doubtful_prefix, key, spaced
 
 
 class Role(StrEnum):
@@ -81,7 +81,7 @@ _PATTERNS = {
 }
 _LAST = 999
 _ZONE = r"\b(?:utc|gmt|aest|[ecmp]st|cet)\b(?: ?[+-] ?\d\d?(?::?00)?)?"
-_END = r"\b(?:end(?:e|s|ed|ing)?|until|finish|fin|fim|fine|bis|eind\w*|slutt?\w*|loppu\w*|hasta)\b"
+_END = r"\b(?:end(?:e|s|ed|ing)?|until|fin|fim|fine|bis|eind\w*|slutt?\w*|loppu\w*|hasta)\b"
 
 
 def roles_of(header: str) -> dict[Role, int]:
@@ -119,6 +119,8 @@ UNITS = {
     for base in ["Wh", "W"]
 }
 _UNIT = r"(?<![a-z])(k|m|g|kilo|mega|)[ -]?w(?:atts?)?(?:[ .·*/-]?(h)(?:ours?|rs?)?)?(?![a-z])"
+_FACTOR = r"""^(?!.*(?:resolution|precision|accura|round)).*?(?:wh?\W*(?:[x×*]\ ?10+|/\ ?100+|000|in\ thousands)\b
+    |(?:\b0[.,]0*1|(?:^|[(\[/]|\bin|\bx)\ ?(?:10{3}|'?000)s?|10\^3|thousand)\ ?[km]?wh\b)"""
 _PRICE = r"(?:\bper\ |/\ ?)[km]?wh\b"
 
 
@@ -133,8 +135,7 @@ def unit_in(text: str) -> Unit | None:
 
 def is_scaled(text: str) -> bool:
     """As `kWh x 1000` is, whose values may have been multiplied or may be waiting to be."""
-    after, before = r"wh?\W*[x×*/] ?10+\b(?! ?min)", r"(?:\b0[.,]0*1|[(\[] ?(?:x ?10+|10+|'?000)|thousand) ?[km]?wh\b"
-    return bool(re.search(f"{after}|{before}", spaced(text)))
+    return bool(re.search(_FACTOR, spaced(text), re.VERBOSE))
 
 
 def without_ratings(text: str) -> str:
@@ -147,7 +148,7 @@ def unit_in_title(text: str) -> Unit | None:
     unit = None if re.search(_PRICE, spaced(text)) else unit_in(without_ratings(text))
     set_apart = re.search(r"(?:^|[(\[:]|\b[ei]n) ?w(?:atts?)?\b\W*$", spaced(text))
     doubtful = unit == UNITS["W"] and not (set_apart or is_power(text) or flow_in(text))
-    return None if doubtful else unit
+    return None if doubtful or has_doubtful_prefix(text) else unit
 
 
 def unit_in_label(text: str) -> Unit | None:
@@ -163,9 +164,9 @@ class Flow(StrEnum):
     OTHER = "not active electrical energy"
 
 
-_AS_UNIT = r"(?:(?<=[(\[])|(?<=\busage\ )|(?<=\bconsumption\ ))"  # where a short word is not part of a name
-_VOLUME = r"\btherms?\b|\b[ns]?m3\b|\b[chm]cf\b|btu\b|cubic|gallon|\blit(?:re|er)s?\b|calori|brennwert"
-_VOLUME += rf"|{_AS_UNIT}(?:k?gal|kl|cf|ft3|dth|kg|[kg]cal)\b"
+_AS_UNIT = r"\b(?:usage|consumption|verbrauch|verbruik|forbruk)\ [(\[]?"  # elsewhere, so short a word may be in a name
+_VOLUME = r"\btherms?\b|\b[ns]?m3\b|\b[cm]cf\b|btu\b|cubic|gallon|\blit(?:re|er)s?\b|calori|brennwert"
+_VOLUME += rf"|{_AS_UNIT}(?:k?gal|kl|h?cf|ft3|dth|kg|[kg]cal)\b"
 _UNRELATED = rf"""\btemp(?:erat.*)?\b|celsius|humid|cost|price|\bpri[sx]\b|precio|charge\b|[$€£%]|\bvolt(?:s|age)?\b
     |\bcurrent\b|\bamps?\b|factor|capacity|autocons|\bmax\b|maximum|\bco2|carbon|forecast
     |{_PRICE}|annual|yearly|monthly|contracted|^(?:sum|grand\ total|unnamed.*)$
@@ -177,7 +178,8 @@ _FLOWS = {
     Flow.NET: r"\bnet(?:to|ted)?\b",
     Flow.EXPORT: r"""export|eksport|inje[ck]t|genera[tc]|produc(?:ti|ci|ed)|produk[st]|surplus|received|feed[ -]?in
         |einspeis|teruglever|excedent|vertid|tuotanto|\bsolar\b|\bpv\b|reverse|\b2\.(?:8|29)\.\d|\ba-|^b\d\b
-        |\bto\ (?:the\ )?grid|outflow|back[ -]?feed|ruck(?:liefer|speis)|erzeugung|opwek|inmatning|immess|immission""",
+        |\bto\ (?:the\ )?grid|back[ -]?feed
+        |\b(?:outflow\b(?!\ ?pump)|ruck(?:liefer|speis)ung|erzeugung|opwek|inmatning|immess|immission)""",
     Flow.IMPORT: r"""cons[uo]m|import|usage|offtake|afname|verbruik|verbrauch|bezug|forbru|kulutus|delivered|soutir
         |levering|forward|general|controlled|\belec|\b1\.(?:8|29)\.\d|\ba\+|^e\d\b|\bfrom\ (?:the\ )?grid""",
 }

@@ -36,7 +36,7 @@ def zone_in(text: str) -> str | None:
         return None
     if re.search(r"\baest\b", text):
         return "Etc/GMT-10"
-    if not (found := re.search(r"\b(?:utc|gmt|zulu)\b(?: ?([+-]) ?(\d\d?)(?:[:.]?(\d\d?))?)?", text)):
+    if not (found := re.search(r"\b(?:utc|gmt)\b(?: ?([+-]) ?(\d\d?)(?:[:.]?(\d\d?))?)?", text)):
         return None
     if int(found[3] or 0):
         raise InvalidInput(f"The file's stamps are in {found[0].upper()}. Name that zone with `file_timezone`.")

@@ -26,9 +26,14 @@ def assert_read_alike_however_spelled(header):
 
 
 @pytest.mark.parametrize("unit", ["kWh", "Wh", "MWh", "kW"])
-@pytest.mark.parametrize("form", ["Consumption {}", "Peak {}", "Verbruik {}", "Énergie {}", "Avg {}", "{} Delivered"])
+@pytest.mark.parametrize("form", ["Consumption {}", "Strom {}", "Énergie {}", "Avg {}", "{} Delivered"])
 def test_a_unit_keeps_its_size(form, unit):
     assert_read_alike_however_spelled(f"id,timestamp,{form.format(unit)}")
+
+
+def test_a_known_word_keeps_its_own_k():
+    assert outcome("id,timestamp,PeakWh") == outcome("id,timestamp,Wh")
+    assert outcome("id,timestamp,PeakkWh") == outcome("id,timestamp,kWh")
 
 
 @pytest.mark.parametrize("name", ["UTC Timestamp", "Date Time GMT", "Interval End UTC", "Sample UTC", "Fecha Fin"])
@@ -43,14 +48,20 @@ def test_what_is_not_consumption_is_never_stored_as_that(name):
     assert_read_alike_however_spelled(f"id,timestamp,{name}")
 
 
-@pytest.mark.parametrize("name", ["TankWh", "PumpkW"])
-def test_a_k_that_may_end_a_word_or_begin_the_unit_is_refused(name):
-    assert "may end a word or stand for kilo" in refusal(readings(f"id,timestamp,{name}"))
+@pytest.mark.parametrize("name", ["TankWh", "PumpkW", "Energy (mWh)", "PowermW", "peakwh", "VERBRUIKWH"])
+def test_a_doubtful_prefix_is_refused_in_a_header_or_a_label(name):
+    assert "can be read in two ways" in refusal(readings(f"id,timestamp,{name}"))
+    assert refusal(table("id,timestamp,value,category", [f"a,{stamp:%F %R},8,{name}" for stamp in STAMPS]))
     assert read(readings(f"id,timestamp,{name}"), unit="Wh").values == [0.008, 0.003, 0.009, 0.002]
 
 
 def test_meters_names_stay_whole():
-    names, rows = ["ParkW", "Network", "Gaston", "Backward"], [f"{stamp:%F %R},8,8,8,8" for stamp in STAMPS]
+    names, rows = ["ParkW", "Network", "Kälteerzeugung", "Roma (EUR)"], [f"{stamp:%F %R},8,8,8,8" for stamp in STAMPS]
     users = read(table(",".join(["timestamp", *names]), rows)).users
     assert {name: set(own.values()) for name, own in users.items()} == {name: {8} for name in names}
-    assert "may end a word" in refusal(table("timestamp,TankWh,PumpWh,FanWh,OvenWh", rows))
+    assert "in two ways" in refusal(table("timestamp,TankWh,PumpWh,FanWh,OvenWh", rows))
+    assert set(read(table("timestamp,EVkW,Office,Hall,Shop", rows)).users["EVkW"].values()) == {4}
+
+
+def test_a_name_in_a_title_is_no_unit():
+    assert read("Site: BlockW\n" + readings("id,timestamp,value")).values == [8, 3, 9, 2]

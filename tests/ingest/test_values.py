@@ -41,6 +41,7 @@ def test_a_unit_in_the_header(header, kwh):
 @pytest.mark.parametrize("name", ["kWh x 1000", "Energy (0.1 kWh)", "Wh*10", "Energy ('000 kWh)"])
 def test_a_unit_with_a_factor_is_refused_until_the_unit_is_set(name):
     assert "gives its unit a factor" in refusal(series([2, 1], f"id,timestamp,{name}"))
+    assert "gives its unit a factor" in refusal(f"Values: {name}\n" + series([2, 1], "id,timestamp,value"))
     assert read(series([2, 1], f"id,timestamp,{name}"), unit="MWh").values == [2000, 1000]
 
 
