@@ -25,10 +25,12 @@ def assert_read_alike_however_spelled(header):
     assert {each: outcome(each) for each in spelled} == dict.fromkeys(spelled, outcome(header))
 
 
-@pytest.mark.parametrize("unit", ["kWh", "Wh", "MWh", "kW"])
+@pytest.mark.parametrize(("unit", "kwh"), [("kWh", 8), ("Wh", 0.008), ("MWh", 8000), ("kW", 4)])
 @pytest.mark.parametrize("form", ["Consumption {}", "Strom {}", "Énergie {}", "Avg {}", "{} Delivered"])
-def test_a_unit_keeps_its_size(form, unit):
-    assert_read_alike_however_spelled(f"id,timestamp,{form.format(unit)}")
+def test_a_unit_keeps_its_size(form, unit, kwh):
+    header = f"id,timestamp,{form.format(unit)}"
+    assert read(readings(header)).values[0] == kwh
+    assert_read_alike_however_spelled(header)
 
 
 def test_a_known_word_keeps_its_own_k():
