@@ -66,6 +66,7 @@ class UploadOptions(FleetCreation, TableOptions, total=False):
     user_id: Annotated[str, "The id of the file's only user."]
     numeric_ids: Annotated[bool, "Ids like 12.0 mean 12."]
     unit: Annotated[Literal["kWh", "Wh", "MWh", "kW", "W", "MW"], "Energy in each interval, or mean power over it."]
+    multipliers: Annotated[Literal["apply", "ignore"], "Whether to multiply by the file's multiplier or CT ratio."]
     cumulative: Annotated[bool, "Whether the values are a register's running total."]
     stamps: Annotated[Literal["start", "end"], "Which end of its interval a stamp marks."]
     interval_minutes: Annotated[int, "The length of each reading."]

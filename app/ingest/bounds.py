@@ -27,16 +27,16 @@ def bounds_are_the_readings(header: Header, start: list[int], end: list[int], pl
 
 def _steps(header: Header, stamp: list[int]) -> bool:
     """Whether its first cells advance as readings do."""
-    seconds = np.unique(_walls(header, stamp[-1]))
+    seconds = np.unique(walls(header, stamp[-1]))
     return bool(len(seconds) > 2 and not (seconds % _GRID_SECONDS).any() and np.median(np.diff(seconds)) <= 3600)
 
 
 def _within_an_hour(header: Header, one: list[int], other: list[int]) -> bool:
-    first, second = (sum(int(_walls(header, column)[:1].sum()) for column in stamp) for stamp in (one, other))
+    first, second = (sum(int(walls(header, column)[:1].sum()) for column in stamp) for stamp in (one, other))
     return abs(first - second) <= 3600
 
 
-def _walls(header: Header, column: int) -> Ints:
+def walls(header: Header, column: int) -> Ints:
     """In whichever order of day and month reads more of them."""
     readings = (stamps.parse(stamps.range_side(header.samples[column], 0), order) for order in ("dmy", "mdy"))
     return max((parsed["wall"][parsed["dated"] | parsed["timed"]] for parsed in readings), key=len)

@@ -1,5 +1,6 @@
 """From the text in cells to numbers, and to anything else that repeats."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
@@ -93,6 +94,17 @@ def numbers(cells: pl.Series, decimal: DecimalMark | None, told: bool = False) -
     values = parsed.to_numpy(writable=True)
     wrong = ~((values <= LARGEST_KWH) & (values >= -LARGEST_KWH))
     return values, wrong & present.to_numpy() if wrong.any() else wrong
+
+
+def refuse_stand_ins(values: Floats, wanted: Bools, rows: Ints, cells: pl.Series) -> None:
+    """[K, R] values. Loggers write -9999 for a missing reading, which stands far from any real one."""
+    lowest = np.fmin.reduce(values, axis=None, initial=0)
+    if not re.fullmatch(r"-9{3,}\.(?:0|9+)", str(lowest)):
+        return
+    nines = (values == lowest) & wanted
+    if not (wanted & ~nines & (np.abs(values) > -lowest / 10)).any():
+        problem = "seems to stand for a missing reading. Leave such cells empty"
+        refuse_first(nines.ravel(), np.broadcast_to(rows, values.shape).ravel(), cells, problem)
 
 
 def _written_numbers(text: pl.Series, decimal: DecimalMark | None) -> pl.Series:

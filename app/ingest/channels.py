@@ -9,7 +9,7 @@ import numpy as np
 
 from app.arrays import Bools
 from app.errors import InvalidInput
-from app.ingest import words
+from app.ingest import hints, words
 from app.ingest.layouts import Layout
 from app.ingest.options import ReadOptions, listed
 from app.ingest.spelling import has_doubtful_prefix, key
@@ -38,16 +38,22 @@ def channel_of(
     header: str, register: str, kinds: Sequence[str], unit: str, layout: Layout, options: ReadOptions
 ) -> Channel:
     """From a table's column of values, and from what its row or its preamble says."""
-    kinds = [kind for kind in kinds if words.flow_in(kind) or words.unit_in(kind) or words.is_running_total(kind)]
+    telling = (words.flow_in, words.unit_in, words.is_running_total, words.is_other_quantity)
+    kinds = [kind for kind in kinds if any(test(kind) for test in telling)]
     texts = [text for text in (unit, header, register, *kinds) if text]
     flows = {layout.flows.get(key(text)) or words.flow_in(text) for text in texts}
-    if unit and not words.unit_in(unit) and not options.unit:
+    if hints.says_export(header):
+        flows.add(Flow.EXPORT)
+    other_unit = unit and not options.unit and (not words.unit_in(unit) or words.is_rate(unit))
+    if other_unit or any(map(words.is_other_quantity, (register, *kinds))):
         flows.add(Flow.OTHER)
     flow = next((flow for flow in (Flow.OTHER, Flow.NET, Flow.EXPORT) if flow in flows), Flow.IMPORT)
     known = not register or any(test(register) for test in (words.flow_in, words.is_tariff, words.unit_in))
     parts = [text for text in (*kinds, header) if words.is_tariff(text) or words.is_circuit(text)]
     if not known or words.is_tariff(register) or words.is_circuit(register):
         parts.append(register)
+    if key(header) in map(key, listed(options.registers)) and header not in parts:  # columns to add up
+        parts.append(header)
     units = (words.unit_in(unit), words.unit_in(header), *map(words.unit_in_label, (register, *kinds)))
     if flow != Flow.OTHER and any(units):
         refuse_doubtful_unit(next(compress((unit, header, register, *kinds), units)), options)

@@ -14,12 +14,11 @@ from app.ingest.layouts import Layout, layout_of
 from app.ingest.spelling import key, spaced
 from app.ingest.tables import HEAD_ROWS, Table
 from app.ingest.words import Role
-from app.ingest.zones import zone_in, zone_of_row
+from app.ingest.zones import zone_of_row
 
 _DATE = re.compile(
     r"^(?!1899|1900).{0,99}?\b(?:\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2}|\d{4}[-/.]\d\d?[-/.]\d|[A-Za-z]{3,9} \d\d?, \d{4})"
 )
-_ABOUT_TIMES = r"\btime(?:s| ?stamps)\b[a-z :(]*\b(?:utc|gmt|aest)\b"  # as in `All times are UTC`
 
 
 class NoHeader(InvalidInput):
@@ -33,6 +32,7 @@ class Header:
     samples: list[pl.Series]  # each column's first cells that are not empty
     preamble: list[list[str]]
     layout: Layout
+    units: list[str]  # the row under the names, if it is one of units
 
     def column(self, name: str, option: str) -> int:
         for same in (lambda other: other == name, lambda other: key(other) == key(name)):
@@ -68,10 +68,9 @@ class Header:
                 by_rank[key(name) == "user", rank].append(value)  # that may be whoever made the export
         return [value for rank in sorted(by_rank) for value in by_rank[rank]]
 
-    def zone(self, stamp_columns: list[int]) -> str | None:
-        """The time zone that the preamble or the stamps' own header names."""
-        texts = [self.names[column] for column in stamp_columns] + self.stated(Role.ZONE) + self.remarks(_ABOUT_TIMES)
-        return next(filter(None, map(zone_in, texts)), None)
+    def title(self, column: int) -> str:
+        """A column's name, with what a row of units says under it."""
+        return " ".join(filter(None, [self.names[column], *self.units[column : column + 1]]))
 
     def zone_column(self) -> int | None:
         """A plain `zone` or `offset` may be the grid's or the meter's, so its cells must speak of time."""
@@ -99,7 +98,7 @@ def find_header(table: Table, stamp_names: list[str]) -> Header:
             f"No header was found in the first {HEAD_ROWS} rows. Upload a table with columns like "
             "`user_id,timestamp,kwh`, or name your own with `timestamp_column`."
         )
-    names, body = head[row], head[row + 1 :]
+    names, body, units = head[row], head[row + 1 :], []
     if body and not table.exact and _is_unit_row(body[0]):
         units = body.pop(0) + [""] * len(names)
         names = [
@@ -111,7 +110,7 @@ def find_header(table: Table, stamp_names: list[str]) -> Header:
         layout = layout_of(names)
     body = [cells for cells in body if re.search(r"\d", "".join(cells)) and cells != names]
     samples = [[cells[i] for cells in body if i < len(cells) and cells[i]] for i in range(len(names))]
-    return Header(row, names, [pl.Series(cells, dtype=pl.String) for cells in samples], head[:row], layout)
+    return Header(row, names, [pl.Series(cells, dtype=pl.String) for cells in samples], head[:row], layout, units)
 
 
 def _header_row(head: list[list[str]], named: set[str]) -> int | None:
@@ -141,5 +140,6 @@ def _stamp_columns(cells: list[str], named: set[str]) -> list[int]:
 def _is_unit_row(cells: list[str]) -> bool:
     """A row like `,,kWh` or `-,[UTC],[Wh]` under the names."""
     return not re.search(r"\d\d", " ".join(cells)) and any(
-        words.unit_in(cell) and not key(words.without_units(cell)) for cell in cells
+        key(cell) in ("utc", "gmt", "lst") or (words.unit_in(cell) and not key(words.without_units(cell)))
+        for cell in cells
     )

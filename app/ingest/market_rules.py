@@ -9,7 +9,7 @@ from app.ingest.collector import Collector, Rules
 from app.ingest.options import ReadOptions, listed
 from app.ingest.records import Records
 
-_FOR_TABLES = ("date_order", "numbering", "repeated_hour")
+_FOR_TABLES = ("date_order", "numbering", "repeated_hour", "multipliers")
 _COLUMNS = tuple(name for name in ReadOptions.model_fields if name.endswith("_column"))
 
 

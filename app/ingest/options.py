@@ -27,6 +27,9 @@ class ReadOptions(TableOptions):
     numeric_ids: bool = Field(False, description="Ids like 12.0 are whole numbers, and mean 12.")
     unit: UnitName | None = Field(None, description="Energy in each interval, or mean power over it.")
     decimal: DecimalMark | None = Field(None, description="The decimal mark in numbers like 1,234.")
+    multipliers: Literal["apply", "ignore"] | None = Field(
+        None, description="Whether to multiply the values by the file's multiplier or CT ratio, or they include it."
+    )
     cumulative: bool | None = Field(None, description="Whether the values are a register's running total.")
     stamps: Stamps | None = Field(None, description="Which end of its interval a stamp marks.")
     interval_minutes: int | None = Field(None, ge=1, le=60, description="The length of each reading.")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from app.errors import InvalidInput
 from app.ingest import words
 from app.ingest.headers import Header
+from app.ingest.label_columns import flow_columns, unit_column
+from app.ingest.multipliers import multiplier_columns
 from app.ingest.operators import refuse_operator
 from app.ingest.options import ReadOptions
 from app.ingest.quality_columns import quality_columns
@@ -27,6 +29,7 @@ class Plan:
     unit: int | None
     kinds: list[int]
     qualities: dict[int, Role]
+    multipliers: list[int]
     left_out: list[str]  # columns of gas, reactive power and the like
 
     @property
@@ -36,7 +39,8 @@ class Plan:
     @property
     def descriptive(self) -> set[int]:
         """The columns that say whose, when and what the values are."""
-        return {*([] if self.user is None else [self.user]), *self.timing.columns, *self.labels, *self.qualities}
+        user = [] if self.user is None else [self.user]
+        return {*user, *self.timing.columns, *self.labels, *self.qualities, *self.multipliers}
 
     @property
     def columns(self) -> list[int]:
@@ -49,12 +53,12 @@ class Plan:
         return "a meter in each column" if self.values and self.values[0].user is not None else "long table"
 
 
-def plan_for(table: Table, header: Header, options: ReadOptions) -> Plan:
+def plan_for(table: Table, header: Header, options: ReadOptions, timezone: str) -> Plan:
     if not any(map(len, header.samples)):
         raise InvalidInput("The file has a header and no rows. Export it again, for dates that have readings.")
     if header.columns(Role.SYNTHETIC) and header.columns(Role.USER) and not options.value_column:
         raise InvalidInput("The file holds synthetic days. To store them as readings anyway, set `value_column`.")
-    timing = timing_of(table, header, options)
+    timing = timing_of(table, header, options, timezone)
 
     def one(role: Role, option: str) -> int | None:
         if name := getattr(options, option):
@@ -72,6 +76,7 @@ def plan_for(table: Table, header: Header, options: ReadOptions) -> Plan:
         unit=one(Role.UNIT, "unit_column"),
         kinds=header.columns(Role.KIND),
         qualities={},
+        multipliers=[],
         left_out=[],
     )
     if plan.unit is not None and not options.unit_column and not _names_units(header, plan.unit):
@@ -91,6 +96,11 @@ def plan_for(table: Table, header: Header, options: ReadOptions) -> Plan:
             stated_id=plan.user_id is not None,
             units=plan.unit is not None,
         )
+    if options.multipliers != "ignore":
+        plan.multipliers = multiplier_columns(header, set(plan.columns))
+    plan.kinds += flow_columns(header, {*plan.columns, *header.columns(Role.USER)})
+    if plan.unit is None and plan.values and not any(words.unit_in(values.label) for values in plan.values):
+        plan.unit = unit_column(header, set(plan.columns), plan.values[0].column)
     if plan.user is None and plan.user_id is None and plan.shape != "a meter in each column":
         raise InvalidInput("The file does not say whose readings these are. Set `user_id`, or `user_column`.")
     return plan

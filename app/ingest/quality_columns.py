@@ -1,6 +1,6 @@
 """Which of a table's columns may tell estimates from measurements."""
 
-import polars as pl
+import re
 
 from app.days import Quality
 from app.ingest import words
@@ -8,6 +8,7 @@ from app.ingest.headers import Header
 from app.ingest.options import ReadOptions
 from app.ingest.words import Role
 
+_NUMBER = re.compile(r"\W*\d[\W\d]*")
 _FEW_WORDS = 12  # in a column that may be of qualities, whatever its header
 
 
@@ -26,14 +27,14 @@ def quality_columns(header: Header, user: int | None, options: ReadOptions) -> d
         found.setdefault(column, Role.QUALITY if coded else Role.NOTES)
     # Under any header but an id's, words like `Actual` and `Estimated` count.
     for column in set(range(len(header.names))) - {user, *header.columns(Role.USER)}:
-        if _speaks_for_itself(header.samples[column].unique()):
+        if _speaks_for_itself(set(header.samples[column].to_list())):
             found.setdefault(column, Role.NOTES)
     return found
 
 
-def _speaks_for_itself(cells: pl.Series) -> bool:
+def _speaks_for_itself(cells: set[str]) -> bool:
     """`Missing` alone does not, since a meter's own column may hold it."""
-    if len(cells) > _FEW_WORDS or cells.str.contains(r"^[\W\d]*\d[\W\d]*$").any():
+    if len(cells) > _FEW_WORDS or any(map(_NUMBER.fullmatch, cells)):
         return False
     said = (text for text in cells if words.quality_in(text) != Quality.MISSING)
     return any(words.is_doubt(text) or words.is_assurance(text) for text in said)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from app.arrays import Floats, Ints
-from app.days import DAY_SECONDS, Calendar, zone_named
+from app.days import DAY_SECONDS, Calendar
 from app.errors import InvalidInput
 from app.ingest import ids, limits
 from app.ingest.cells import numbers, refuse_first
@@ -48,7 +48,7 @@ def read_temperature(path: Path, calendar: Calendar, options: TableOptions) -> t
 def read_labels(path: Path, date_order: DateOrder | None = None) -> dict[str, list[int]]:
     """Each label's days, ascending."""
     days = defaultdict(set)
-    options = TableOptions(date_order=date_order)
+    options = TableOptions(date_order=date_order, file_timezone="UTC")  # a date is the same in any zone
     for rows, instants, cells in _column(path, _label_column, "date,label", "UTC", options, _MOST_LABELS):
         refuse_first(instants % DAY_SECONDS != 0, rows, cells, "is for a time, not for a day. Give dates alone")
         labels = pl.select(ids.unescaped(pl.lit(cells).cast(pl.String).str.strip_chars())).to_series()
@@ -76,10 +76,10 @@ def _column(
             if not table or (column := find(header := find_header(table, []))) is None:
                 raise lacking
             table, header = with_whole_stamps(table, header)
-            timing = timing_of(table, header, ReadOptions(file_timezone=options.file_timezone))
+            timing = timing_of(table, header, ReadOptions(file_timezone=options.file_timezone), timezone)
         except NoHeader as error:  # its remedy is an option that only readings have
             raise lacking from error
-        read = TableTimes(table, header, timing, zone_named(timing.timezone or timezone).key, options)
+        read = TableTimes(table, header, timing, timezone, options)
         for chunk in table.chunks(header.row, sorted({column, *timing.columns})):
             chunk = chunk.filter(pl.col(str(column)).cast(pl.String).str.strip_chars() != "")
             if len(chunk):

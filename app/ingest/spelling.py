@@ -9,7 +9,7 @@ _MEASURES = """energy energie energia electricity elec use used usage consumptio
     piek shoulder billed metered actual daily volume quantity strom meter"""
 _UNITS = "w kw mw wh kwh mwh watt watts kilowatt kilowatts hour hours varh kvarh kvah therms ccf m3 c f"
 _OF_STAMPS = "timestamp datetime date time ts period start end ending local utc gmt aest zeit datum bis fecha fin"
-_OTHERS = "to from feed in off gas water read reactive temp temperature"
+_OTHERS = "to from feed in off gas water read reactive temp temperature max gen exp out heat"
 _UNDIVIDED = "netto today"
 _KNOWN = frozenset(f"{_MEASURES} {_UNITS} {_OF_STAMPS} {_OTHERS} {_UNDIVIDED}".split())
 

@@ -16,6 +16,7 @@ _MONTH = "month|mo|monat|maand|mois|mes|mese|manad|maned|kuukausi"
 _DAY = "day|dayofmonth|tag|dag|jour|dia|giorno|paiva"
 _HOUR = "hour|hr|stunde|uur|heure|hora|ora|timme|time|tunti"
 _MINUTE = "minute|minuut|minuto|minuutti|minutt?"  # `minutes` may be a length, and `min` a minimum
+_TIGHT_RANGE = r"( \d\d?):(\d\d)-(\d\d?):(\d\d)$"
 _SLOTS_OF_A_DAY = (24, 48, 96, 144, 288)
 
 
@@ -40,8 +41,10 @@ def with_whole_stamps(table: Table, header: Header) -> tuple[Table, Header]:
     names, joined = _with_colons(header.names), dict[int, pl.Expr]()
     stamps = sorted({column for role in STAMP_ROLES for column in header.columns(role)})
 
+    keys = list(map(key, names))
+
     def named(pattern: str, cells: str) -> int | None:
-        fitting = (column for column, name in enumerate(names) if re.fullmatch(pattern, key(name)))
+        fitting = (column for column, name in enumerate(keys) if names[column] and re.fullmatch(pattern, name))
         return next((column for column in fitting if header.samples[column].str.contains(cells).any()), None)
 
     small = r"^\d\d?(?:\.0)?$"
@@ -57,8 +60,10 @@ def with_whole_stamps(table: Table, header: Header) -> tuple[Table, Header]:
     for column in stamps:
         if column not in joined and _are_bare_times(header.samples[column].str.strip_suffix(".0").to_list()):
             joined[column] = _with_colon(_text(column))
+        elif _are_tight_ranges(header.samples[column]):
+            joined[column] = _text(column).str.replace(_TIGHT_RANGE, "${1}:${2} - ${3}:${4}")
 
-    header = replace(header, names=names)
+    header = header if names == header.names else replace(header, names=names)
     if not joined:
         return table, header
     table, samples = _Rewritten(table, joined), list(header.samples)
@@ -86,6 +91,13 @@ def _with_colons(names: list[str]) -> list[str]:
     if {(int(time) // 100 * 60 + int(time) % 100) % (24 * 60) for time in times} != set(range(0, 24 * 60, step)):
         return list(names)
     return [f"{int(name) // 100:02}:{int(name) % 100:02}" if name in times else name for name in names]
+
+
+def _are_tight_ranges(cells: pl.Series) -> bool:
+    """The end of `2024-03-01 04:30-05:00` would pass for an offset from UTC, but it keeps pace with the start."""
+    found = filter(None, (re.search(_TIGHT_RANGE, cell) for cell in cells))
+    ranges = {(int(each[1]) * 60 + int(each[2]), int(each[3]) * 60 + int(each[4])) for each in found}
+    return len({end for _, end in ranges}) > 1 and all(0 < (end - start) % 1440 <= 60 for start, end in ranges)
 
 
 def _are_bare_times(cells: list[str]) -> bool:

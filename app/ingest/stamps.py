@@ -132,7 +132,8 @@ def _spelled_out(text: pl.Series) -> pl.Series:
     cell = pl.col("cell")
     number = cell.str.replace(",", ".").cast(pl.Float64, strict=False)
     seconds = pl.coalesce(pl.when((number / 10**k).is_between(3e8, 4.2e9)).then(number / 10**k) for k in (0, 3, 6, 9))
-    serial = pl.when(number.is_between(29_000, 74_000)).then(((number - _SERIAL_1970) * 1440).round() * 60)
+    is_serial = number.is_between(29_000, 74_000) & ~cell.str.starts_with("0")  # 071324 is a date without its marks
+    serial = pl.when(is_serial).then(((number - _SERIAL_1970) * 1440).round() * 60)
 
     def written(seconds: pl.Expr, zone: str) -> pl.Expr:
         return pl.from_epoch(seconds.round().cast(pl.Int64)).dt.to_string(f"%F %T{zone}")

@@ -7,7 +7,7 @@ import polars as pl
 
 from app.arrays import Ints
 from app.errors import InvalidInput
-from app.ingest import limits, words
+from app.ingest import hints, limits, words
 from app.ingest.cells import Lookup
 from app.ingest.channels import channel_of
 from app.ingest.collector import Collector
@@ -15,7 +15,7 @@ from app.ingest.headers import Header
 from app.ingest.plans import Plan
 from app.ingest.records import distinct
 from app.ingest.spelling import key, spaced
-from app.ingest.words import Role
+from app.ingest.words import Flow, Role
 
 _JOINT = "\0"
 
@@ -27,9 +27,12 @@ class TableChannels:
         self._stated_kinds = [*map(words.without_ratings, header.stated(Role.KIND)), *header.stated(Role.REGISTER)]
         if header.remarks(words.GAS_TITLE) or re.search(words.GAS_TITLE, spaced(name)):
             self._stated_kinds.append("gas")
+        titles = (cells[0] for row in header.preamble if len(cells := list(filter(None, row))) == 1)
+        self._titled_flows = [title for title in titles if re.fullmatch(words.FLOW_TITLE, spaced(title))]
         self._stated_unit = next(iter(header.stated(Role.UNIT)), _unit_in_titles(header))
         self._labels: dict[str, int] = {}  # a row's labels, joined
         self._number_labels = Lookup.of_each(lambda text: self._labels.setdefault(text, len(self._labels)))
+        self.unit_assumed = False
         self._channels: dict[int, list[int]] = {}  # by labels, for each header
 
     @property
@@ -61,10 +64,20 @@ class TableChannels:
         kinds = list(map(words.without_ratings, kinds))
         if not unit and not words.unit_in(header) and not any(map(words.unit_in_label, [register, *kinds])):
             unit = self._stated_unit
-        channel = channel_of(header, register, kinds + self._stated_kinds, unit, plan.header.layout, self._into.options)
+        kinds += self._stated_kinds
+        if self._titled_flows and not any(map(words.flow_in, [header, register, *kinds])):
+            kinds += self._titled_flows
+        channel = channel_of(header, register, kinds, unit, plan.header.layout, self._into.options)
         number = self._into.number_channel(channel)
         if self._into.wanted[number] and not channel.unit_stated:
             self._refuse_possible_watts(labels)
+            self.unit_assumed = True
+        doubted = hints.says_export(register) or hints.doubt_about(register)
+        if doubted and self._into.wanted[number] and channel.flow == Flow.IMPORT and not self._into.options.registers:
+            raise InvalidInput(
+                f"The register {register[:60]!r} may not be consumption. Name those to read with `registers`, "
+                "and set `flow=export` if they are export."
+            )
         return number
 
     def _refuse_possible_watts(self, labels: dict[int, str]) -> None:

@@ -7,11 +7,13 @@ import polars as pl
 
 from app.arrays import Bools, Floats, Ints
 from app.errors import InvalidInput
+from app.ingest import footnotes
 from app.ingest.ahead import ahead
-from app.ingest.cells import NOT_A_NUMBER, Lookup, decimal_mark, numbers, refuse_first
+from app.ingest.cells import NOT_A_NUMBER, Lookup, decimal_mark, numbers, refuse_first, refuse_stand_ins
 from app.ingest.channels import Channel
 from app.ingest.collector import Collector, Convention, id_problem
 from app.ingest.headers import find_header
+from app.ingest.multipliers import Multipliers
 from app.ingest.options import DecimalMark
 from app.ingest.plans import Plan, plan_for
 from app.ingest.qualities import QualityColumns
@@ -20,15 +22,18 @@ from app.ingest.split_stamps import with_whole_stamps
 from app.ingest.table_channels import TableChannels
 from app.ingest.table_times import TableTimes, Times, column_chunks, stacked
 from app.ingest.tables import ROW, Table
+from app.ingest.whole_days import Extent
 from app.ingest.words import Flow, unit_in
+from app.ingest.zones import Zone
 
+_LAST_LINES = 20  # of those without a stamp, which may be footnotes
 _TOTAL = r"(?i)^\W*(?:(?:grand|sub) ?)?(?:total|totaal|totalt|sum|summe|summa|gesamt|yhteensä|average|mean)\b"
 
 
 def read_table(table: Table, timezone: str, into: Collector) -> None:
     named = [name for name in (into.options.timestamp_column, into.options.date_column) if name]
     table, header = with_whole_stamps(table, find_header(table, named))
-    plan = plan_for(table, header, into.options)
+    plan = plan_for(table, header, into.options, timezone)
     for name in plan.left_out:
         into.number_channel(Channel(name, Flow.OTHER))
     if not plan.values:
@@ -44,7 +49,7 @@ def read_table(table: Table, timezone: str, into: Collector) -> None:
     convention = Convention(
         layout=layout.name if layout.signature else plan.shape,
         stamps=plan.timing.described,
-        timezone=plan.timing.timezone or timezone,
+        timezone=str(plan.timing.timezone or timezone),
         at_end=plan.timing.at_end,
         variable_step=options.variable_step or layout.variable_step,
         split_repeated_hour=(options.repeated_hour or layout.repeated_hour) == "split",
@@ -52,7 +57,7 @@ def read_table(table: Table, timezone: str, into: Collector) -> None:
     into.begin(table.name, table.format, convention)
     if plan.timing.note:
         into.note(plan.timing.note)
-    reader = _RowReader(table, plan, convention.timezone, into)
+    reader = _RowReader(table, plan, timezone, into)
     table = table.expecting_numbers(reader.pointed_columns())
     with (
         ahead(filter(len, table.chunks(plan.header.row, columns))) as chunks,
@@ -61,7 +66,7 @@ def read_table(table: Table, timezone: str, into: Collector) -> None:
         for chunk, times in timed_chunks:
             if len(chunk):
                 reader.read(chunk, times)
-    reader.times.check_numbering()
+    reader.finish()
     into.skipped += reader.undated
     if reader.dated and not reader.timed:
         raise InvalidInput(
@@ -77,10 +82,14 @@ class _RowReader:
         self._plan, self._into, header, options = plan, into, plan.header, into.options
         self.dated = self.timed = False  # whether any row so far has a date, and any a time
         self.undated = 0
+        self._timezone, self._extent = timezone, Extent()
+        self._footnotes: dict[str, None] = {}
+        self._on_fleet_clock = False  # some stamp gave no offset, and nothing named a zone
         self._columns = [values.column for values in plan.values]
         self.times = TableTimes(table, header, plan.timing, timezone, options)
         self._users = Lookup(partial(into.number_users, prefix=header.layout.id_prefix, escaped=not table.exact))
         self._qualities = QualityColumns(plan, into)
+        self._multiplied = Multipliers(header, plan.multipliers, options)
         self._channels = TableChannels(table.name, plan, into)
         if plan.user is None:
             written = pl.Series([plan.user_id if values.user is None else values.user for values in plan.values])
@@ -107,6 +116,9 @@ class _RowReader:
     def read(self, chunk: pl.DataFrame, times: Times) -> None:
         self.dated, self.timed = True, self.timed or times.timed
         self._into.zones |= dict.fromkeys(times.zones)
+        self._on_fleet_clock |= bool(times.zones) and not self._plan.timing.timezone and self._plan.timing.zone is None
+        if self._plan.timing.side_assumed:
+            self._extent.see(times.stamp)
         rows, cells = chunk[ROW].to_numpy(), stacked(chunk, self._columns)
         if self._plan.timing.end:
             refuse_first(times.span < 0, rows, chunk[str(self._plan.timing.end[-1])], "is not after the row's start")
@@ -117,11 +129,12 @@ class _RowReader:
         values = values.reshape(shape)
         refuse_first(unreadable & wanted.ravel(), np.broadcast_to(rows, shape).ravel(), cells, NOT_A_NUMBER)
         quality = self._qualities(chunk, values, wanted)
+        refuse_stand_ins(values, wanted, rows, cells)
         if times.absent.any():
             wanted = self._without_fillers(chunk, wanted, times.absent, values)
         records = Records.of(
             stamp=times.stamp,
-            value=values,
+            value=self._multiplied(chunk, values, wanted),
             user=self._fixed_users if self._plan.user is None else self._numbered(chunk[str(self._plan.user)], rows),
             row=rows,
             span=times.span,
@@ -130,6 +143,17 @@ class _RowReader:
             quality=quality,
         )
         self._into.add(records.only(wanted.ravel()))
+
+    def finish(self) -> None:
+        """The checks that need all the rows."""
+        timing = self._plan.timing
+        self.times.check_numbering()
+        if self._channels.unit_assumed:
+            footnotes.refuse_other_unit(self._footnotes)
+        if self._on_fleet_clock:
+            footnotes.refuse_other_clock(self._footnotes, self._timezone, timing.year)
+        if not self._into.options.cumulative:  # a register is read at an instant
+            self._extent.refuse_if_like_ends([Zone(self._timezone), *filter(None, [timing.timezone])])
 
     def _mark_in(self, cells: pl.Series) -> DecimalMark:
         """The search for the file's decimal mark may read all of it, so it waits for a cell that has one."""
@@ -141,6 +165,8 @@ class _RowReader:
     def _refuse_undated(self, chunk: pl.DataFrame, times: Times, undated: Bools) -> None:
         """Rows without a stamp may be empty, notes, totals or the header again. They may not hold a reading."""
         cells = chunk.filter(undated).select(pl.exclude(ROW).cast(pl.String).str.strip_chars())
+        lines = cells.tail(_LAST_LINES).select(pl.nth(range(min(cells.width, 3)))).unpivot()["value"]
+        self._footnotes = dict.fromkeys(lines.drop_nulls())
         value = [(pl.col(str(c)), self._plan.header.names[c]) for c in self._columns]
         holds = pl.any_horizontal(
             cell.str.contains(r"[0-9]|(?i-u)(?:\b|k)wh?\b") & (cell != name) for cell, name in value

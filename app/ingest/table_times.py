@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from app.arrays import Bools, Ints
 from app.days import DAY_SECONDS, Calendar
 from app.ingest import hour_25, stamps
-from app.ingest.cells import Lookup, numbers
+from app.ingest.cells import Lookup, numbers, refuse_first
 from app.ingest.headers import Header
 from app.ingest.long_days import LongDays
 from app.ingest.options import TableOptions
@@ -80,7 +80,8 @@ def stacked(chunk: pl.DataFrame, columns: list[int]) -> pl.Series:
 
 class TableTimes:
     def __init__(self, table: Table, header: Header, timing: Timing, timezone: str, options: TableOptions) -> None:
-        self._timing, self._timezone = timing, timezone
+        self._timing, self._usual = timing, timing.timezone or Zone(timezone)
+        self._timezone = timezone if self._usual.loose else self._usual.clock  # which a loose name must agree with
         dates = column_chunks(table, header, timing.stamp[:1])
         order = options.date_order or stamps.date_order(dates, header.layout.date_order)
         self._stamp = {column: StampColumn(order) for column in timing.stamp}
@@ -89,7 +90,7 @@ class TableTimes:
         self._durations = Lookup.of_each(partial(_seconds_in, in_minutes=in_minutes))
         self._zones: dict[Zone | None, int] = {}
         self._number_zones = Lookup.of_each(
-            lambda cell: self._zones.setdefault(zone_of_row(cell, timezone), len(self._zones))
+            lambda cell: self._zones.setdefault(zone_of_row(cell, self._timezone), len(self._zones))
         )
         self._long_days = LongDays(timing.step, counts_by_rule=bool(header.layout.signature))
 
@@ -101,7 +102,7 @@ class TableTimes:
 
     def _of_each(self, chunk: pl.DataFrame) -> Times:
         if self._timing.zone is None or not len(chunk):
-            return self._in_zone(chunk, Zone(self._timezone))
+            return self._in_zone(chunk, self._usual)
         numbers, zones = self._number_zones(chunk[str(self._timing.zone)]), list(self._zones)
         parts = [self._in_zone(chunk.filter(numbers == number), zones[number]) for number in distinct(numbers).tolist()]
         return parts[0] if len(parts) == 1 else Times.merge(parts, np.argsort(np.argsort(numbers, kind="stable")))
@@ -127,6 +128,10 @@ class TableTimes:
             times.stamp -= zone.ahead * local
         if self._timing.zone is not None:
             times.unreadable[self._timing.zone] = local & (self._disagrees(zone, times) if zone.loose else not named)
+        elif zone.loose:
+            rows, cells = chunk[ROW].to_numpy(), chunk[str(self._timing.stamp[0])]
+            problem = f"may be in {zone}, as the file says, or on the clock of {self._timezone}. Set `file_timezone`"
+            refuse_first(local & self._disagrees(zone, times), rows, cells, problem)
         times.zones = [str(zone)] if local.any() else []
         return times
 

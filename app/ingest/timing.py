@@ -2,25 +2,30 @@
 
 import re
 from dataclasses import dataclass, field
+from time import gmtime
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from app.days import DAY_SECONDS
+from app.days import DAY_SECONDS, EARLIEST, LATEST, to_day, zone_named
 from app.errors import InvalidInput
 from app.ingest import hour_25, stamps
-from app.ingest.bounds import bounds_are_the_readings
+from app.ingest.bounds import bounds_are_the_readings, walls
 from app.ingest.cells import numbers
 from app.ingest.headers import Header, NoHeader
 from app.ingest.hour_25 import Hour25
 from app.ingest.options import ReadOptions
 from app.ingest.spelling import key, spaced
+from app.ingest.stated_clock import stated_clock
 from app.ingest.tables import Table
-from app.ingest.words import Role, says_end
+from app.ingest.words import Role, says_both_ends, says_end
+from app.ingest.zones import Zone
 
 _STEPS = (3600, 1800, 900, 600, 300)
 _ABOUT_ENDS = r"^(?!.*(?:start|begin)).*(?:time|stamp).*\bend of (?:the|each|its|their) (?:interval|period|half|hour)"
+_ABOUT_ENDS += r"|\b(?:times?|time ?stamps?|hours|data|zeitstempel)(?: are| is| marks?|:) (?:the |in |as )?"
+_ABOUT_ENDS += r"(?:hour|interval+|period(?:en)?)[ -]?end(?!.*\d\d)"
 _ROWS_OF_A_DAY = 100_000  # enough to reach a midnight, with many users side by side
 
 
@@ -33,7 +38,7 @@ class Timing:
     end: list[int] = field(default_factory=list)  # where the table gives both ends; may be a time alone
     duration: int | None = None
     zone: int | None = None  # a column that gives each row's time zone
-    timezone: str | None = None  # of stamps without an offset, if the file or the uploader names one for all
+    timezone: Zone | None = None  # of stamps without an offset, if the file or the uploader names one for all
     step: int = 0  # seconds, where that is known beforehand
     counter: int | None = None  # a column that numbers the day's intervals
     first_count: int = 1
@@ -42,6 +47,8 @@ class Timing:
     may_follow_clock: bool = False  # so a counter is taken as elapsed only if autumn's long day bears that out
     repeat: Hour25 | None = None  # hours follow the clock, and the one that it repeats is numbered 25
     closing_midnight: bool = False  # 00:00 ends its row's date
+    side_assumed: bool = False  # nothing says that the stamps are starts
+    year: int = 0  # of the first rows
     described: str = "interval start"
     note: str = ""  # for the report
 
@@ -56,11 +63,19 @@ class _Stamp(NamedTuple):
     zoned: bool = False
 
 
-def timing_of(table: Table, header: Header, options: ReadOptions) -> Timing:
+def timing_of(table: Table, header: Header, options: ReadOptions, fleet_zone: str) -> Timing:
     timing = _without_zone(table, header, options)
-    if not (named := options.file_timezone or header.zone(timing.stamp)):
+    if options.file_timezone:
+        timing.timezone = Zone(zone_named(options.file_timezone).key)
+        return timing
+    latest = walls(header, timing.stamp[0]).clip(max=to_day(LATEST) * DAY_SECONDS)
+    timing.year = gmtime(int(latest.max(initial=to_day(EARLIEST) * DAY_SECONDS))).tm_year
+    counter = [] if timing.counter is None else [timing.counter]
+    timing.timezone = stated_clock(header, timing.stamp + counter, fleet_zone, timing.year)
+    if not timing.timezone or timing.timezone.loose:
         timing.zone = header.zone_column()
-    timing.timezone = named or header.layout.timezone
+    if not timing.timezone and header.layout.timezone:
+        timing.timezone = Zone(header.layout.timezone)
     return timing
 
 
@@ -96,11 +111,19 @@ def _without_zone(table: Table, header: Header, options: ReadOptions) -> Timing:
         raise NoHeader(f"No dates were found in the columns {header.listing()}. Name theirs with `timestamp_column`.")
     if header.samples[columns[-1]].str.contains(stamps.RANGE).any():
         return Timing(columns, end=columns[-1:], described="interval start and end")
-    if start or end or any(says_end(header.names[column]) for column in columns):
+    titles = " ".join(map(header.title, columns))
+    either = says_both_ends(titles)
+    if start or end or (says_end(titles) and not either):
         side = options.stamps or ("start" if start else "end")
     closing, whole_day = _closing_time(table, header, columns) if side != "start" else (None, False)
+    if either and not side and not (closing and whole_day):
+        raise InvalidInput(
+            f"{titles!r} names both ends of an interval, but gives one. Set `stamps` to `start` or `end`."
+        )
     timing = Timing(columns, at_end=side == "end" or (closing is not None and whole_day), step=step)
     timing.duration = next((c for c in header.columns(Role.DURATION) if len(header.samples[c])), None)
+    # Under `timestamp`, the service's own name for them, stamps are starts.
+    timing.side_assumed = not (side or timing.at_end or header.layout.signature or key(titles) == "timestamp")
     if timing.at_end:
         timing.described = "interval end"
         timing.closing_midnight = closing == "00:00"
@@ -149,15 +172,23 @@ def _examine(header: Header, column: int) -> _Stamp:
 def _counted(
     table: Table, header: Header, date: list[int], counter: int, step: int, side: str | None, options: ReadOptions
 ) -> Timing:
-    name = key(header.names[counter])
+    name, title = key(header.names[counter]), header.title(counter)
     counts = header.samples[counter].cast(pl.Float64, strict=False).to_numpy()
     highest = counts[counts <= 300].max()
     if not step:
-        hourly = re.match(r"h(?:ou?r|e)|ora|stunde|uur|timme|tunti", name) and highest <= 25
-        step = 3600 if hourly else 1800 if "settlement" in name else _step_of(int(highest) + (0 in counts))
+        hourly = re.match(r"h(?:ou?r|e)|ora|stunde|uur|timme|tunti", name) or re.search(r"\bhe\b", spaced(title))
+        step = (
+            3600
+            if hourly and highest <= 25
+            else 1800
+            if "settlement" in name
+            else _step_of(int(highest) + (0 in counts))
+        )
     if not step:
         raise InvalidInput(f"{header.names[counter]!r} counts intervals of unknown length. Set `interval_minutes`.")
-    from_one = counter in header.columns(Role.END) or highest >= DAY_SECONDS // step or "period" in name
+    from_one = (
+        counter in header.columns(Role.END) or says_end(title) or highest >= DAY_SECONDS // step or "period" in name
+    )
     side = side or ("start" if 0 in counts or counter in header.columns(Role.START) else "end" if from_one else None)
     if not side:
         raise InvalidInput(f"{header.names[counter]!r} may count from 0 or from 1. Set `stamps` to `start` or `end`.")

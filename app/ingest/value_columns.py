@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from app.errors import InvalidInput
-from app.ingest import words
+from app.ingest import hints, words
 from app.ingest.headers import Header
 from app.ingest.meter_columns import refuse_initials, users_and_labels
 from app.ingest.options import ReadOptions
@@ -50,8 +50,9 @@ def value_columns(
     measures = {c for c, name in free.items() if words.is_measure(name) or key(name) in header.layout.flows}
     totals = {column for column in measures if key(free[column]) == "total" and len(free) > 2}
     several = len(free) > 1 or (not stated_id and any(re.search(r"\d", name) for name in free.values()))
-    if nameless and measures == totals and several:
+    if nameless and measures == totals and several and not _are_flows(list(free.values())):
         return _meters({column: name for column, name in free.items() if column not in totals}, options), left_out
+    flows |= dict.fromkeys(_hinted_exports(free, flows), Flow.EXPORT)
     found: list[Values] = []
     for flow in (Flow.IMPORT, Flow.EXPORT, Flow.NET):
         fitting = {
@@ -68,9 +69,45 @@ def value_columns(
         if not measures:  # its header may be the meter's name
             refuse_initials(next(iter(free.values())), options)
         found = found or [Values(*free.popitem())]
+    if not options.registers:
+        _refuse_net_export([values.label for values in found], options)
+        _refuse_doubtful([values.label for values in found if flows[values.column] in (None, Flow.IMPORT)], options)
     if not found and not left_out:
         raise InvalidInput(f"None of the columns {header.listing()} holds energy. Name it with `value_column`.")
     return found, left_out
+
+
+def _are_flows(names: list[str]) -> bool:
+    """`Imp kWh` and `Exp kWh` are one meter's, while `Gen` and `Office` are two meters."""
+    return all(map(hints.names_no_meter, names)) and any(map(hints.says_import, names))
+
+
+def _hinted_exports(names: dict[int, str], flows: dict[int, Flow | None]) -> list[int]:
+    """Beside a part of the consumption, like `CL kWh`, a `Gen kWh` may be the general supply."""
+    hinted = [column for column, name in names.items() if not flows[column] and hints.says_export(name)]
+    rest = [name for c, name in names.items() if c not in hinted and flows[c] != Flow.EXPORT]
+    rest = [name for name in rest if words.unit_in(name) or words.flow_in(name)]
+    return hinted if not rest or any(map(hints.says_import, rest)) else []
+
+
+def _refuse_net_export(chosen: list[str], options: ReadOptions) -> None:
+    alone = len(chosen) == 1 and options.flow == Flow.IMPORT
+    if (alone or options.flow == Flow.NET) and (opposite := list(filter(hints.says_net_export, chosen))):
+        raise InvalidInput(
+            f"{opposite[0]!r} counts export as positive, and net flow counts it as negative. If it is export alone, "
+            "name it in `registers` with `flow=export`. Otherwise change its sign, and head it `net`."
+        )
+
+
+def _refuse_doubtful(chosen: list[str], options: ReadOptions) -> None:
+    """Of the columns that would be stored as consumption. `kWh/day` beside `kWh/night` is a tariff."""
+    if exports := list(filter(hints.says_export, chosen)):
+        raise InvalidInput(f"{exports[0]!r} may be export or consumption. Name the columns to add up with `registers`.")
+    if options.flow != Flow.EXPORT and chosen and all(doubts := list(map(hints.doubt_about, chosen))):
+        raise InvalidInput(
+            f"{chosen[0]!r} seems to give {doubts[0]}. If it is each interval's measured electricity, "
+            "name it with `value_column`."
+        )
 
 
 def _meters(names: dict[int, str], options: ReadOptions) -> list[Values]:

@@ -25,6 +25,7 @@ class Role(StrEnum):
     MEASURED = "measured"
     NOTES = "notes"
     ZONE = "zone"
+    MULTIPLIER = "multiplier"
     SYNTHETIC = "synthetic"
 
 
@@ -45,7 +46,7 @@ _LISTED = {
         dateetheure dateheure fechahora fechayhora zeitstempel zeitpunkt datumzeit datumtijd tidpunkt tidspunkt
         aikaleima ajankohta date day datum dato fecha data jour time hour hora ora heure uhrzeit zeit tijd tijdstip
         tid timme klockslag aika period settlementperiod energyconsumptiontimeperiod timeperiod interval stunde uur
-        tunti hhmm""",
+        tunti hhmm tradingperiod""",
     Role.DURATION: "duration durationminutes intervallength intervalminutes resolution resoluutio pas pasenminutes",
     Role.UNIT: """unit units uom unitofmeasure unitofmeasurement unite eenheid einheit unidad enhet enhed maleenhed
         yksikko yksikkotyyppi""",
@@ -61,13 +62,14 @@ _LISTED = {
     Role.NOTES: "notes note comment comments remarks method",
     Role.ZONE: """utcoffset offsetfromutc timezone tz zeitzone tijdzone fuseauhoraire zonahoraria fusoorario tidszon
         tidszone tidssone aikavyohyke""",
+    Role.MULTIPLIER: "multiplicateur multiplicador moltiplicatore multiplikator coefficientdelecture kerroin mnozna",
     Role.SYNTHETIC: "sample synthetic",
 }
-_NAMES = {role: names.split() for role, names in _LISTED.items()}
+_NAMES = {role: {name: rank for rank, name in enumerate(names.split())} for role, names in _LISTED.items()}
 _FILLER = r"(?:energy|consumption|usage|interval|period|reading|read|settlement|meter|date|time|stamp|and|hour|of|at)*"
 _STAMP_PATTERNS = {
     Role.START: rf"{_FILLER}(?:start(?:ing|s|ed)?|begin(?:ning|n|s)?){_FILLER}",
-    Role.END: rf"{_FILLER}(?:end(?:ing|s|ed|e)?|stop){_FILLER}",
+    Role.END: rf"{_FILLER}(?:end(?:ing|s|ed|e)?|stop|finish(?:ed)?){_FILLER}",
     Role.STAMP: r"(?:usage|interval|reading|read|settlement|measurement|measured|trading)(?:date|time|stamp|at)+",
 }
 _OF_A_READING = r"(?:read|reading|data|value|interval|measurement|usage|consumption|energy|kwh|validation)"
@@ -76,31 +78,42 @@ _PATTERNS = {
     r"(?:no|nr|num|number|serial|serialno|ref|reference|code|key|name|identifier|id)",
     Role.KIND: r"(?:meter|utility|supply|fuel|commodity|channel|register|measurement|flow|consumption)(?:type|kind)",
     Role.STATUS: rf"{_OF_A_READING}(?:quality|status|flag|method|source)(?:flag|code)?",
-    Role.ZONE: r"(?:local|site|meter)?(?:timezone|tz|utcoffset|gmtoffset)(?:offset|name|id|code)?(?:h|hours)?",
+    Role.ZONE: r"(?:local|site|meter|interval|reading)?(?:timezone|tz|utcoffset|gmtoffset)"
+    r"(?:offset|name|id|code)?(?:h|hours)?",
+    Role.MULTIPLIER: r"(?:meter|billing|register|read(?:ing)?|kwh|usage|[cpv]t|ctpt|ctvt|poweroften)?"
+    r"(?:multiplier|(?:multipl(?:ying|ication|ier)|scal(?:e|ing))?fa[ck]tor)"
+    r"|(?:[cpv]t|ctpt|ctvt|(?:current|voltage)?transformer|transformation)ratio"
+    r"|(?:wandler|zae?hler|maler|matar|meter|vermenigvuldigings)(?:fa[ck]tor|[ck]onstante?|verhaltnis)",
     Role.IMPUTED: r"(?:is|was)?(?:estimated?|imputed|substituted|interpolated|filled)(?:flag|indicator)?",
 }
 _LAST = 999
-_ZONE = r"\b(?:utc|gmt|aest|[ecmp]st|cet)\b(?: ?[+-] ?\d\d?(?::?00)?)?"
-_END = r"\b(?:end(?:e|s|ed|ing)?|until|fin|fim|fine|bis|eind\w*|slutt?\w*|loppu\w*|hasta)\b"
+_ZONE = r"\b(?:utc|gmt|a[ecw]st|nzst|[ecmp][sd]t|ces?t|mes?z|lst|nem|zulu|z|(?:standard|market)(?= time))\b"
+_ZONE += r"(?: ?[+-] ?\d\d?(?::?00)?)?"
+_END = r"""\b(?:end(?:e|s|ed|ing|zeit\w*)?|(?:interval+|perioden)ende|finish\w*|stop|until|thru|he|fin|fim|fine|bis
+    |eind\w*|slutt?\w*|loppu\w*|paattymis\w*|koniec|hasta)\b
+    |\b(?:read(?:ing)?|period|interval|time|timestamp|date|ts|hora|data)\W+(?:to|through|close|final)\W*(?:$|\()"""
+_BOTH_ENDS = r"\b(?:start|begin\w*|from|von|debut)[ /&–-]+(?:(?:and|to) )?(?:end\w*|finish|stop|to|bis|fin)\b"
 
 
 def roles_of(header: str) -> dict[Role, int]:
     """The roles that a header fits, each with how well, 0 being best."""
     stamp = key(re.sub(rf"{_ZONE}|\blocal\b|\((?!.*(?:start|begin|end|from|to\b)).*\)", "", spaced(header)))
+    stamp = "time" if stamp.startswith("time") and says_both_ends(header) else stamp
     plain, ranks = key(header), {}
     for role, names in _NAMES.items():
         name, pattern = (stamp, _STAMP_PATTERNS[role]) if role in _STAMP_PATTERNS else (plain, _PATTERNS.get(role))
-        if role in STAMP_ROLES and unit_in(header):  # `Day (kWh)` is a tariff
-            continue
-        if name in names:
-            ranks[role] = names.index(name)
-        elif pattern and re.fullmatch(pattern, name):
-            ranks[role] = _LAST
+        rank = names.get(name, _LAST if pattern and re.fullmatch(pattern, name) else None)
+        if rank is not None and not (role in STAMP_ROLES and unit_in(header)):  # `Day (kWh)` is a tariff
+            ranks[role] = rank
     return ranks
 
 
 def says_end(header: str) -> bool:
-    return bool(re.search(_END, spaced(header)))
+    return bool(re.search(_END, spaced(header), re.VERBOSE))
+
+
+def says_both_ends(header: str) -> bool:
+    return bool(re.search(_BOTH_ENDS, spaced(header)))
 
 
 @dataclass(frozen=True)
@@ -120,7 +133,9 @@ UNITS = {
 }
 _UNIT = r"(?<![a-z])(k|m|g|kilo|mega|)[ -]?w(?:atts?)?(?:[ .·*/-]?(h)(?:ours?|rs?)?)?(?![a-z])"
 _FACTOR = r"""^(?!.*(?:resolution|precision|accura|round)).*?(?:wh?\W*(?:[x×*]\ ?10+|/\ ?100+|000|in\ thousands)\b
-    |(?:\b0[.,]0*1|(?:^|[(\[/]|\bin|\bx)\ ?(?:10{3}|'?000)s?|10\^3|thousand)\ ?[km]?wh\b)"""
+    |(?:\b0[.,]0*1|(?:^|[(\[/]|\bin|\bx)\ ?(?:10{3}|'?000)s?|10\^3|thousand)\ ?[km]?wh\b
+    |[(\[]10+\ ?wh[)\]]|\bda\ wh\b)"""
+_RATE = r"wh? ?(?:/|per) ?(?:m2|ft2|sq\w*|d|day|week|month|a|yr?|year|kwp?|capita|person|kg|t|tonne|km|unit)\b"
 _PRICE = r"(?:\bper\ |/\ ?)[km]?wh\b"
 
 
@@ -128,7 +143,7 @@ def unit_in(text: str) -> Unit | None:
     """Energy before power, where a text names both."""
     names = [
         {"k": "k", "m": "M", "g": "G", "": ""}[prefix[:1]] + "W" + hours
-        for prefix, hours in re.findall(_UNIT, spaced(text))
+        for prefix, hours in re.findall(_UNIT, re.sub(r"wh/h\b", "w", spaced(text)))
     ]
     return min((UNITS[name] for name in names), key=lambda unit: unit.is_power, default=None)
 
@@ -136,6 +151,11 @@ def unit_in(text: str) -> Unit | None:
 def is_scaled(text: str) -> bool:
     """As `kWh x 1000` is, whose values may have been multiplied or may be waiting to be."""
     return bool(re.search(_FACTOR, spaced(text), re.VERBOSE))
+
+
+def is_rate(text: str) -> bool:
+    """As `kWh/day` and `kWh/m2` are, and `kWh per half hour` is not."""
+    return bool(re.search(_RATE, spaced(text)))
 
 
 def without_ratings(text: str) -> str:
@@ -177,7 +197,7 @@ _FLOWS = {
         |^[qk]\d\b|\b[mg]j\b|maximale?\b""",
     Flow.NET: r"\bnet(?:to|ted)?\b",
     Flow.EXPORT: r"""export|eksport|inje[ck]t|genera[tc]|produc(?:ti|ci|ed)|produk[st]|surplus|received|feed[ -]?in
-        |einspeis|teruglever|excedent|vertid|tuotanto|\bsolar\b|\bpv\b|reverse|\b2\.(?:8|29)\.\d|\ba-|^b\d\b
+        |einspeis|teruglever|excedent|vertid|tuotanto|\bsolar\b|\bpv\b|reverse|\b2\.(?:8|29)\.\d|\ba-|^-a\b|^b\d\b
         |\bto\ (?:the\ )?grid|back[ -]?feed
         |\b(?:outflow\b(?!\ ?pump)|ruck(?:liefer|speis)ung|erzeugung|opwek|inmatning|immess|immission)""",
     Flow.IMPORT: r"""cons[uo]m|import|usage|offtake|afname|verbruik|verbrauch|bezug|forbru|kulutus|delivered|soutir
@@ -185,11 +205,13 @@ _FLOWS = {
 }
 # A title or a file's name. Suppliers of electricity have gas in their names too.
 GAS_TITLE = r"^(?!.*elec)(?:.*/)?(?:natural )?gas(?:$|\.\w+$|[ -](?:usage|consumption|meter|read|interval|data))"
+FLOW_TITLE = r"(?:(?:solar|pv) (?:generation|production|export)|generation|energy exported|einspeisung|water usage)"
+FLOW_TITLE += r"(?: data| report| history)?"
 _TARIFF = r"\b(?:day|night|peak|offpeak|shoulder|tariff?|rate|t\d|hp|hc|ht|nt|dag|nacht|bas|haut|dal|normaal|piek)\b"
 _TARIFF += r"|\b[12]\.8\.[1-9]"
 _CIRCUIT = r"general|controlled|^[eb]\d\b"
 _RUNNING_TOTAL = r"cumul|kumul|running total|\bindex\b|\bregister \(?(?:read|value|k?wh)|meter read|\beas\b"
-_RUNNING_TOTAL += r"|meterstand|zahlerstand|matarstallning"
+_RUNNING_TOTAL += r"|meterstand|zahlerstand|matarstallning|\blife ?time\b|\b[my]td\b"
 _PLAIN = r"""energy|energie|energia|energi|use|used|value|valeur|valor|wert|varde|waarde|volume|volum|maengde
     |maara|amount|quantity|reading|read|load|demand|power|puissance|leistung|active|total|average|avg|mean
     |real|interval|in|per|half|hour|hourly|hh|min|grid|off|to|from"""
@@ -210,7 +232,7 @@ def is_running_total(text: str) -> bool:
 
 
 def is_power(text: str) -> bool:
-    return bool(re.search(r"power|puissance|leistung|potencia|demand|\beffekt", spaced(text)))
+    return bool(re.search(r"power|puissance|leistung|potencia|potenza|vermogen|demand|\beffekt", spaced(text)))
 
 
 def is_summary(text: str) -> bool:
@@ -229,6 +251,11 @@ def is_unrelated(header: str) -> bool:
     return bool(re.search(_UNRELATED, spaced(header), re.VERBOSE))
 
 
+def is_other_quantity(label: str) -> bool:
+    """The whole label must say so, since `Low voltage` is a kind of customer."""
+    return bool(re.fullmatch("voltage|frequency|powerfactor|temperature|cost|price|forecast|prediction", key(label)))
+
+
 def without_units(text: str) -> str:
     return re.sub(f"{_UNIT}|{_VOLUME}", " ", spaced(text))
 
@@ -236,9 +263,13 @@ def without_units(text: str) -> str:
 def is_measure(header: str) -> bool:
     """Whether a header names a reading and no more, as `kWh` and `Import (Wh)` do, and `Flat 7 (kWh)` does not."""
     rest = re.findall(r"t\d\b|\d\.\d+\.\d|[^\W\d]+|\d+", without_units(header))
-    plain = [bool(re.fullmatch(_PLAIN, word, re.VERBOSE) or flow_in(word)) for word in rest]
-    fitting = (known or is_tariff(word) or word in ("15", "30", "60") for word, known in zip(rest, plain, strict=True))
-    return bool(any(plain) or unit_in(header)) and all(fitting)
+    others = [word for word in rest if not re.fullmatch(_PLAIN, word, re.VERBOSE)]
+    if any(word.isdigit() and word not in ("15", "30", "60") for word in others):  # quick, for thousands of meters
+        return False
+    others = [word for word in others if not flow_in(word)]
+    return bool(len(others) < len(rest) or unit_in(header)) and all(
+        word.isdigit() or is_tariff(word) for word in others
+    )
 
 
 _ESTIMATE = "estim|substit|imput|interpol|geschat|ersatz|arvio|beregn|berakn|uppskatt"

@@ -1,17 +1,14 @@
-"""The time zones that files name: in a header, above the table, or in a column."""
+"""The time zones that files name, and how a column of them is read."""
 
 import re
 from typing import NamedTuple
 
 from app.days import zone_named
 from app.errors import InvalidInput
-from app.ingest.spelling import spaced
 
 HOURS_BY_NAME = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "aest": 10, "aedt": 11}
 HOURS_BY_NAME |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _ALSO_SAID_IN_SUMMER = {"cet", "eet", "est", "cst", "mst", "pst"}
-_PLACE = r"\b(?:Africa|America|Asia|Atlantic|Australia|Canada|Etc|Europe|Indian|Pacific|US)/[\w/+-]+"
-_LOCAL_CLOCK = r"\b(?:bst|aedt|not)\b|\((?:utc|gmt)[+-]\d\d:\d\d\) [a-z]"  # `GMT/BST`, `(UTC+01:00) Amsterdam`
 _OFFSET = r"(?:utc|gmt)? ?([+-]?) ?(?!\d{3}$)(0?\d|1[0-4])(?:\.0|:?(00|30|45)(?::00)?)?"  # -300 may be minutes
 
 
@@ -25,22 +22,6 @@ class Zone(NamedTuple):
     def __str__(self) -> str:
         hours, minutes = divmod(abs(self.ahead) // 60, 60)
         return f"UTC{'-' if self.ahead < 0 else '+'}{hours:02}:{minutes:02}" if self.ahead else self.clock
-
-
-def zone_in(text: str) -> str | None:
-    """The zone that a header like `Time (UTC+1)` names. `CET` and `EST` often mean local time, so they name none."""
-    if found := re.search(_PLACE, text):
-        return zone_named(found[0]).key
-    text = spaced(text)
-    if re.search(_LOCAL_CLOCK, text):
-        return None
-    if re.search(r"\baest\b", text):
-        return "Etc/GMT-10"
-    if not (found := re.search(r"\b(?:utc|gmt)\b(?: ?([+-]) ?(\d\d?)(?:[:.]?(\d\d?))?)?", text)):
-        return None
-    if int(found[3] or 0):
-        raise InvalidInput(f"The file's stamps are in {found[0].upper()}. Name that zone with `file_timezone`.")
-    return zone_named(f"Etc/GMT{-int(found[1] + found[2]):+d}").key if found[1] else "UTC"
 
 
 def zone_of_row(cell: str, usual: str) -> Zone | None:

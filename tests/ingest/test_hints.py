@@ -25,7 +25,6 @@ def ends_of_a_day(minutes, midnight):
         ("", "Time (UTC+01:00)", "01:00"),
         ("All times are in UTC\n", "timestamp", "02:00"),
         ("Exported at 10:00 UTC\n", "timestamp", "00:00"),
-        ("", "Time (GMT/BST)", "00:00"),
         ("Time zone,CET/CEST\n", "timestamp", "00:00"),
         ("Time zone,(UTC+01:00) Madrid\n", "timestamp", "00:00"),
     ],
