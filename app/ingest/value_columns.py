@@ -10,7 +10,7 @@ from app.ingest import hints, words
 from app.ingest.headers import Header
 from app.ingest.meter_columns import refuse_initials, users_and_labels
 from app.ingest.options import ReadOptions
-from app.ingest.spelling import key
+from app.ingest.spelling import key, spaced
 from app.ingest.words import Flow, Role
 
 _NUMERIC = re.compile(r"[\W\d]{0,60}\d(?:e[+-]?\d+)?\W*|nan|null|n/?a|-", re.IGNORECASE)
@@ -62,6 +62,8 @@ def value_columns(
         }
         needed = options.flow in (flow, Flow.NET)
         found += [Values(column, free[column]) for column in _best(fitting, measures, needed, options)]
+        if flow == Flow.EXPORT and needed and not options.registers:
+            _refuse_generation([values.label for values in found if values.column in fitting], list(fitting.values()))
         if flow == Flow.IMPORT and needed and not (units or options.registers or options.unit):
             others = [name for column, name in free.items() if flows[column] != Flow.EXPORT]
             _refuse_weak_choice([values.label for values in found], others)
@@ -88,6 +90,13 @@ def _hinted_exports(names: dict[int, str], flows: dict[int, Flow | None]) -> lis
     rest = [name for c, name in names.items() if c not in hinted and flows[c] != Flow.EXPORT]
     rest = [name for name in rest if words.unit_in(name) or words.flow_in(name)]
     return hinted if not rest or any(map(hints.says_import, rest)) else []
+
+
+def _refuse_generation(chosen: list[str], names: list[str]) -> None:
+    """`Solar kWh` is the plainer header, but `Exp kWh` beside it is what left the site."""
+    passed_over = [name for name in names if name not in chosen and hints.says_export(name)]
+    if passed_over and re.search("genera|produ|solar|pv", spaced(chosen[0])):
+        raise _rivals(chosen[0], passed_over[0])
 
 
 def _refuse_net_export(chosen: list[str], options: ReadOptions) -> None:

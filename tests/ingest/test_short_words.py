@@ -38,6 +38,7 @@ def test_meters_may_be_called_anything():
 
 def test_short_words_beside_other_columns():
     assert read(rows("Imp kWh,Exp kWh", ",1"), flow="net").values == [7, 2]
+    assert "Both 'Solar kWh' and" in refusal(rows("Import kWh,Solar kWh,Exp kWh", ",2,1"), flow="net")
     assert read(rows("kWh/day,kWh/night", ",1")).values == [9, 4]
     assert "`user_id`" in refusal("time,Imp kWh,Exp kWh\n2024-01-13 00:00,1,1\n2024-01-13 00:30,2,2\n")
 

@@ -87,6 +87,10 @@ def test_words_for_an_end(name):
     assert first_time(stamped(name)) == "11:30"
 
 
+def test_an_empty_row_under_an_unknown_header():
+    assert first_time(stamped("Read To").replace("kwh\n", "kwh\n,,\n")) == "11:30"
+
+
 def test_a_header_that_names_both_ends():
     assert "`stamps`" in refusal(stamped("Time (start-end)"))
     assert first_time(stamped("Time (start-end)"), stamps="start") == "12:00"
