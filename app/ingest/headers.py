@@ -126,7 +126,7 @@ def _header_row(head: list[list[str]], named: set[str]) -> int | None:
             counts[max(counts)] += any(re.search(r"\d", cells[column]) for column in columns if column < len(cells))
     if counts:
         return max(reversed(counts), key=counts.__getitem__)
-    filled = [index for index, cells in enumerate(head) if any(cells)]
+    filled = [index for index, cells in enumerate(head) if any(map(key, cells))]
     for place, index in enumerate(filled[:-1]):  # unknown names, above the first dates
         if not dated[index] and any(head[index][1:]) and all(dated[below] for below in filled[place + 1 : place + 3]):
             return index

@@ -88,7 +88,7 @@ def test_words_for_an_end(name):
 
 
 def test_an_empty_row_under_an_unknown_header():
-    assert first_time(stamped("Read To").replace("kwh\n", "kwh\n,,\n")) == "11:30"
+    assert first_time(stamped("Read To").replace("kwh\n", "kwh\n,,-\n,,\n")) == "11:30"
 
 
 def test_a_header_that_names_both_ends():
