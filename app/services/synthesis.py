@@ -107,7 +107,7 @@ def customers(
     query = query.where(Embedding.version == version, Embedding.count >= FEWEST_DAYS * fleet.calendar.slots)
     with tx.session.execute(query, execution_options={"yield_per": 5_000}) as rows:
         wanted = request.attributes.items()
-        matching = (pk for pk, own in rows if all(own.get(name) == value for name, value in wanted))
+        matching = (pk for pk, own in rows if all(_same(own.get(name), value) for name, value in wanted))
         pks = list(islice(matching, None if most else fewest))
     if wanted and not pks:
         raise InvalidInput(
@@ -128,6 +128,11 @@ def last_year_of(version: ModelVersion) -> tuple[int, int]:
     """The first and last day of the version's data, or of its last year."""
     first, last = _days_of(version)
     return max(first, last - DEFAULT_RANGE_DAYS + 1), last
+
+
+def _same(own: object, wanted: object) -> bool:
+    """As JSON has it: 1 is 1.0, but is not true."""
+    return own == wanted and isinstance(own, bool) == isinstance(wanted, bool)
 
 
 def _days_of(version: ModelVersion) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """Finding and registering users."""
 
+import json
 from collections.abc import Sequence
 from datetime import date
 from hashlib import blake2b
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from sqlalchemy import Integer, bindparam, insert, literal, select
+from sqlalchemy.orm.attributes import flag_modified
 
 from app.arrays import Ints
 from app.db.bulk import batched, listing
@@ -76,8 +78,11 @@ def first_known(tx: Transaction, fleet: Fleet, user_ids: Sequence[str]) -> str |
 
 def describe(tx: Transaction, user: User, details: dict[str, Any]) -> None:
     """Set any of `attributes`, `active_from` and `active_to` for a user of a locked fleet."""
+    before = json.dumps(user.attributes, sort_keys=True)
     for name, value in details.items():
         setattr(user, name, value)
+    if json.dumps(user.attributes, sort_keys=True) != before:
+        flag_modified(user, "attributes")  # to Python, and so to SQLAlchemy, true for 1 is no change
     if (user.active_from or date.min) > (user.active_to or date.max):
         raise InvalidInput(f"active_from, {user.active_from}, is after active_to, {user.active_to}. Swap them.")
     if tx.session.is_modified(user):

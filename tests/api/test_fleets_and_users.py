@@ -108,3 +108,9 @@ def test_pages_hold_each_user_once_in_the_same_order_on_both_databases(api):
         query["after"] = page["next"]
     assert seen == sorted(ids)
     assert [user["user_id"] for user in ok(api.get("/users", params={"search": "A%"}))["items"]] == ["a%"]
+
+
+def test_an_attribute_can_change_from_one_to_true(api):
+    register(api, attributes={"solar": 1})
+    ok(api.patch("/users/a", json={"attributes": {"solar": True}}))
+    assert ok(api.get("/users/a"))["attributes"]["solar"] is True

@@ -95,6 +95,7 @@ def test_new_households_upload_as_measured_readings(service):
     ("request_", "status", "cause"),
     [
         ({"attributes": {"vip": True}}, 422, "Only 19 customers match"),
+        ({"attributes": {"vip": 0}}, 422, "types must agree"),
         ({"attributes": {"no such": "thing"}}, 422, 'has the attributes {"no such": "thing"}'),
         ({"start": "2024-05-02", "end": "2024-05-01"}, 422, "after the end"),
         ({"count": 100_000, "start": "2020-01-01", "end": "2024-01-01"}, 413, "Run several jobs"),
