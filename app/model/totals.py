@@ -3,7 +3,7 @@
 The totals' ends cut the missing intervals into *pieces*. Each path's pieces first get new energies: a Kalman update
 shares each total's surprise among its pieces by their uncertainty, and the shortest paths of a constraint graph remove
 whatever that leaves infeasible. Each piece's intervals then move together, up or down their own distributions, to
-its new energy.
+its new energy. Past the energies that the paths reach, their distributions say nothing, so the shape is scaled.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,7 @@ from app.errors import InvalidInput, TooLarge
 
 MOST_OVERLAPPING = 500  # a year of daily, weekly and monthly totals is 430
 _TRACE = 1e-9  # kWh
+_TAIL = 0.05  # of the paths' energies, at either end
 
 
 class Total(NamedTuple):
@@ -32,6 +33,8 @@ def meet_totals(paths: Floats, mean: Floats, totals: Sequence[Total], *, exports
     rows = np.vstack([paths, mean], dtype=np.float64)
     for total in totals:
         _check_alone(total, exports)
+        if not exports:
+            _floor(rows[:, total.start : total.stop])  # first, since it adds energy
     for group in _overlapping(totals):
         cuts, ends = np.unique([(total.start, total.stop) for total in group], return_inverse=True)
         limits = Limits(group, ends, exports)
@@ -43,12 +46,10 @@ def meet_totals(paths: Floats, mean: Floats, totals: Sequence[Total], *, exports
         energy = np.add.reduceat(rows[:, cuts[0] : cuts[-1]], cuts[:-1] - cuts[0], axis=1)
         energy = limits.enforce(_update(energy, np.diff(cuts), group, ends))
         for piece, (start, stop) in enumerate(pairwise(cuts)):
-            _shift(rows[:-1, start:stop], rows[-1, start:stop], energy[:-1, piece])
-            _rescale(rows[:, start:stop], energy[:, piece])
+            _move(rows[:, start:stop], energy[:, piece])
     if not exports:
         for total in totals:
-            span = rows[:, total.start : total.stop]
-            np.maximum(span, 0, out=span)  # rounding alone can leave a trace below zero
+            _floor(rows[:, total.start : total.stop])  # rounding alone can leave a trace below zero
     return rows[:-1], rows[-1]
 
 
@@ -101,6 +102,10 @@ class Limits:
         return register
 
 
+def _floor(rows: Floats) -> None:
+    np.maximum(rows, 0, out=rows)
+
+
 def _slack(total: Total) -> float:
     """What floating point may lose in subtracting the measured readings."""
     return 1e-8 + 1e-13 * abs(total.kwh)
@@ -138,6 +143,11 @@ def _update(energy: Floats, lengths: Ints, totals: list[Total], ends: Ints) -> F
     # The small terms decide what gives way when the paths show no uncertainty: first large pieces, last empty ones.
     prior = energy.var(0) + 1e-6 * energy.mean(0) ** 2
     prior += 1e-10 * (prior.max() or 1) * lengths / lengths.sum()
+    for total, (start, stop) in zip(totals, ends, strict=True):
+        # What no path reaches is shared by size, as scaling would share it, and not by the paths' noisy variances.
+        sums, sizes = energy[:, start:stop].sum(1), np.abs(energy[-1:, start:stop])
+        beyond = max(abs(total.kwh - np.clip(total.kwh, sums.min(), sums.max())) - total.tolerance, 0)
+        prior[start:stop] += beyond**2 * _shares(sizes, lengths[start:stop].astype(float))[0]
     covariance = np.diag(prior)
     for number in np.argsort(ends[:, 1] - ends[:, 0], kind="stable"):
         total, span = totals[number], slice(*ends[number])
@@ -170,6 +180,20 @@ def _truncate(sums: Floats, total: Total) -> Floats:
     return np.clip(sums, low, high)
 
 
+def _move(rows: Floats, energy: Floats) -> None:
+    """Give each of [S + 1, n] rows exactly its energy, in place. The last row is the mean of the others."""
+    sums, usual = rows.sum(1), rows[-1:].copy()
+    reached = np.clip(energy, sums.min(), sums.max())
+    _shift(rows[:-1], rows[-1], reached[:-1])
+    _rescale(rows, reached)
+    rows[:] = _scaled(rows, energy)
+
+    # In the tails a shift rests on a few draws, whose noise would be peaks in the mean. So there it fades out.
+    likely = np.clip(energy[-1], *np.quantile(sums, [_TAIL, 1 - _TAIL]))
+    if (beyond := abs(energy[-1] - likely)) > _TRACE and abs(energy[-1] - sums[-1]) > _TRACE:
+        rows[-1] += (_scaled(usual, energy[-1:])[0] - rows[-1]) * beyond / (beyond + abs(likely - sums[-1]))
+
+
 def _shift(paths: Floats, mean: Floats, energy: Floats) -> None:
     """Bring [S, n] paths near their energies, in place, by adding one amount to the log-odds of all of a path's ranks.
 
@@ -199,9 +223,13 @@ def _rescale(rows: Floats, energy: Floats) -> None:
     changed = np.abs(energy - sums) > _TRACE
     likely = np.clip(energy, base.sum(), sums.max())
     rest = rows - base
-    scaled = base + _shares(rest, rest.mean(0)) * (likely - base.sum())[:, None]
-    scaled += _shares(np.abs(scaled), np.abs(rows).mean(0)) * (energy - likely)[:, None]
-    rows[changed] = scaled[changed]
+    rows[changed] = _scaled(base + _shares(rest, rest.mean(0)) * (likely - base.sum())[:, None], energy)[changed]
+
+
+def _scaled(rows: Floats, energy: Floats) -> Floats:
+    """[S, n] rows with these energies. Each interval changes in proportion to its size, be it import or export."""
+    sizes, change = np.abs(rows), energy - rows.sum(1)
+    return rows + _shares(sizes, sizes.mean(0)) * (change * (np.abs(change) > _TRACE))[:, None]
 
 
 def _shares(weights: Floats, usual: Floats) -> Floats:

@@ -33,7 +33,7 @@ def feasible(totals, exports):
 @given(claims, st.booleans(), st.sampled_from([1, 30]), st.lists(st.booleans(), min_size=LENGTH, max_size=LENGTH))
 def test_totals_are_met_exactly_when_a_linear_program_can_meet_them(claims, exports, samples, in_use):
     totals = [Total(f"<{n}>", *span, kwh / 10, tolerance / 10) for n, (span, kwh, tolerance) in enumerate(claims)]
-    paths = (gamma_paths(samples, LENGTH) - exports) * in_use
+    paths = (gamma_paths(samples, LENGTH) - 1) * in_use  # below zero in places, whether or not the meter exports
     if not feasible(totals, exports):
         with pytest.raises(InvalidInput) as refusal:
             meet_totals(paths, paths.mean(0), totals, exports=exports)
@@ -45,7 +45,7 @@ def test_totals_are_met_exactly_when_a_linear_program_can_meet_them(claims, expo
         assert np.abs(rows[:, total.start : total.stop].sum(1) - total.kwh).max() <= total.tolerance + 1e-7
         outside[total.start : total.stop] = False
     np.testing.assert_array_equal(rows[:-1, outside], paths[:, outside])
-    assert exports or rows.min() >= 0
+    assert exports or (rows[:, ~outside] >= 0).all()
 
 
 def test_gamma_intervals_given_their_total_are_nearly_dirichlet():
@@ -86,6 +86,17 @@ def test_zeros_stay_zeros(kwh):
     paths, mean = meet(lamp, (0, 8, kwh), (0, 3, kwh / 2), (0, 5, kwh / 2, 0.01))
     np.testing.assert_allclose(mean, np.array([1, 1, 0, 0, 0, 0, 1, 1]) * kwh / 4, rtol=0.02)
     assert not paths[:, 2:6].any()
+
+
+@pytest.mark.parametrize("times", [0.5, 3, 1000])
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_total_that_no_path_reaches_scales_the_shape(times, nested):
+    shape = np.tile(np.repeat([0.25, 0.5], 12), 7)
+    paths = shape * np.exp(0.03 * np.random.default_rng(0).standard_t(3, (256, 168)))
+    totals = [Total("week", 0, 168, 63 * times), Total("day", 24, 48, 9 * times)]
+    met, mean = meet_totals(paths, shape, totals[: 1 + nested], exports=False)
+    np.testing.assert_allclose(mean, shape * times, rtol=0.02)
+    np.testing.assert_allclose(np.median(met, axis=0), shape * times, rtol=0.06)
 
 
 def test_base_load_is_kept_while_the_rest_gives_way():
