@@ -75,14 +75,23 @@ class Linear(Rule):
         return _certain(_interpolate(kwh, day, slot))
 
 
-class UtilityRule(Rule):
-    """A straight line across gaps of up to two hours, and otherwise the mean of the three nearest same weekdays."""
+class SameWeekdays(Rule):
+    """The mean of the three nearest same weekdays."""
+
+    def candidates(self, kwh: Floats, weekday: Ints, day: Ints, slot: Ints) -> Candidates:
+        return _certain(_nearest(kwh, [weekday, weekday >= SATURDAY, np.zeros_like(weekday)], day, slot, 3).mean)
+
+
+class UtilityRule(SameWeekdays):
+    """The same, except for a straight line across gaps of up to two hours."""
+
+    LINE_HOURS = 2
 
     def candidates(self, kwh: Floats, weekday: Ints, day: Ints, slot: Ints) -> Candidates:
         known = np.concatenate([[-np.inf], np.flatnonzero(~np.isnan(kwh)), [np.inf]])
         after = np.searchsorted(known, day * kwh.shape[1] + slot)
-        brief = known[after] - known[after - 1] - 1 <= kwh.shape[1] * 2 / 24
-        usual = _nearest(kwh, [weekday, weekday >= SATURDAY, np.zeros_like(weekday)], day, slot, 3).mean
+        brief = known[after] - known[after - 1] - 1 <= kwh.shape[1] * self.LINE_HOURS / 24
+        usual = super().candidates(kwh, weekday, day, slot).mean
         return _certain(np.where(brief, _interpolate(kwh, day, slot), usual))
 
 

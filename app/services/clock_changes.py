@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.arrays import Floats
-from app.days import Profiles
+from app.arrays import Bools, Floats
+from app.days import Profiles, Quality
 from app.services.selection import Selection
 
 
@@ -20,16 +20,21 @@ def with_repeated_hours_open(selection: Selection) -> Selection:
     return selection.replacing(replace(long, quality=long.quality * ~hidden)) if hidden.any() else selection
 
 
-def lines_in_real_time(selection: Selection, asked: Profiles, longest_hours: float) -> Floats:
-    """[N, width]: on those two days, straight lines across gaps of up to this length. NaN everywhere else."""
-    calendar, lines = selection.fleet.calendar, np.full(asked.kwh.shape, np.nan)
-    for row in np.flatnonzero(calendar.lengths(asked.day) != calendar.slots):
-        own = selection.known[selection.known.user == asked.user[row]]
-        own = own[own.day.argsort()]
-        measured = np.isfinite(own.measured)
-        known, wanted = calendar.instants(own.day)[measured], calendar.instants(asked.day[[row]])[0]
-        edges = np.concatenate([[-np.inf], known, [np.inf]])
-        after = np.searchsorted(edges, wanted)
+def lines_in_real_time(selection: Selection, asked: Profiles, wanted: Bools, longest_hours: float) -> Floats:
+    """[n] for the n `wanted` of [N, width] intervals: a straight line across a gap of up to this length, or else NaN.
+
+    A gap that spans a change is an hour longer or shorter on the clock, on every day that it touches.
+    """
+    calendar, known = selection.fleet.calendar, selection.known
+    users, instants = asked.user[np.nonzero(wanted)[0]], calendar.instants(asked.day)[wanted]
+    lines = np.full(len(users), np.nan)
+    for user in np.unique(users):
+        rows = np.flatnonzero(known.user == user)
+        own = known[rows[known.day[rows].argsort()]]
+        measured = own.quality == Quality.MEASURED
+        read_at, missing = calendar.instants(own.day)[measured], instants[users == user]
+        edges = np.concatenate([[-np.inf], read_at, [np.inf]])
+        after = np.searchsorted(edges, missing)
         brief = edges[after] - edges[after - 1] - calendar.step <= longest_hours * 3600
-        lines[row, brief] = np.interp(wanted[brief], known, own.kwh[measured])
+        lines[users == user] = np.where(brief, np.interp(missing, read_at, own.kwh[measured]), np.nan)
     return lines

@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from app.arrays import Bools, Floats
+from app.arrays import Bools, Floats, Ints
 from app.days import Profiles, Quality
 from app.db import profiles
 from app.db.tables import Fleet
 from app.errors import InvalidInput, LoadloomError
-from app.evaluation.baselines import RULES
+from app.evaluation.baselines import RULES, SameWeekdays, UtilityRule
 from app.evaluation.histories import histories_of
 from app.model.interface import Imputer, Readings, Wanted
 from app.services import clock_changes, conditions, outages, registry
@@ -22,7 +22,8 @@ from app.services.selection import Selection, check_size
 
 Method = Literal["model", "utility_rule", "like_days", "linear"]
 DEFAULT_LEVELS = (0.05, 0.5, 0.95)
-_LINE_HOURS = {"linear": np.inf, "utility_rule": 2}  # the longest gap that each of these rules bridges with a line
+# Rules see the clock's slots, so their lines are drawn here, in real time, across gaps of up to so many hours.
+_LINE_HOURS = {"linear": np.inf, "utility_rule": UtilityRule.LINE_HOURS}
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def choose(tx: Transaction, fleet: Fleet, method: Method, version: int | None) -
     if method == "model" or version_for(tx, fleet, method, version):
         loaded = registry.choose(tx, fleet, version)
         return Filler(loaded.recipe, loaded.model, loaded)
-    return Filler(method, RULES[method], None)
+    return Filler(method, SameWeekdays() if method == "utility_rule" else RULES[method], None)
 
 
 def fill(
@@ -101,13 +102,13 @@ def fill(
     values = np.repeat(np.where(gaps, 0.0, asked.measured)[None], 1 + len(levels), 0)
     drawn: Floats = np.zeros((paths, int(open_.sum())))
     if rows.any():
-        wanted = inputs.wanted(asked[rows])
+        wanted, hours = inputs.wanted(asked[rows]), _LINE_HOURS.get(filler.name)
+        lines = clock_changes.lines_in_real_time(selection, asked, open_, hours) if hours else None
 
         def by_interval(clock: Floats) -> Floats:
             """[X, rows, T] to [X, n]."""
             found = calendar.from_clock(asked.day[rows], clock)[:, open_[rows]]
-            if filler.name in _LINE_HOURS:
-                lines = clock_changes.lines_in_real_time(selection, asked, _LINE_HOURS[filler.name])[open_]
+            if lines is not None:
                 found = np.where(np.isnan(lines), found, lines)
             return require_finite(found * supplied[open_])
 
@@ -118,6 +119,13 @@ def fill(
 
     quality = np.where(gaps, Quality.ESTIMATED, asked.quality * (asked.quality == Quality.MEASURED)).astype(np.uint8)
     return Filled(replace(asked, kwh=values[0], quality=quality), values[1:], open_, drawn, inputs.sources)
+
+
+def with_nothing_to_go_by(tx: Transaction, selection: Selection) -> Ints:
+    """The users in whom `fill` finds no reading. Estimates do not count, nor does what was logged in an outage."""
+    days = clock_changes.with_repeated_hours_open(outages.hidden_in(tx, selection)).known
+    read = np.isfinite(selection.fleet.calendar.to_clock(days.day, days.measured)).any(axis=1)
+    return np.setdiff1d(np.arange(len(selection.users)), days.user[read])
 
 
 def rehearse(tx: Transaction, fleet: Fleet) -> None:
