@@ -1,6 +1,6 @@
 """A whole fleet's fills, synthetic days or scores as one file. Any worker takes any part, and one joins them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import ceil
 from typing import Literal, NamedTuple
 
@@ -90,7 +90,7 @@ def write_part(attempt: Attempt) -> None:
         users = tx.session.scalars(profiles.users_of(fleet.pk).where(in_part).order_by(User.pk)).all()
         rows = served = 0
         pieces: list[str] = []
-        for selection in in_groups(tx, users, filler.loaded):
+        for selection in _covered(tx, users, request, filler):
             for frame in _frames(tx, selection, request, filler):
                 attempt.progress(served / len(users))
                 pieces.append(f"{len(pieces)}.{request.format}")
@@ -111,7 +111,7 @@ def join_parts(attempt: Attempt) -> None:
     paths = [f"{folder}/{name}" for folder, result in zip(folders, results, strict=True) for name in result["files"]]
     if not paths:
         raise InvalidInput(
-            "This method can serve none of the fleet's users. Upload readings, or use the context recipe."
+            "This method can serve none of the fleet's users. Upload measured readings, or use the context recipe."
         )
 
     def pieces() -> Iterator[bytes]:
@@ -130,6 +130,17 @@ def join_parts(attempt: Attempt) -> None:
     with runtime.writing() as tx:
         attempt.succeed(tx, facts)
         discards.discard(tx, folders)
+
+
+def _covered(tx: Transaction, users: Sequence[int], request: ExportRequest, filler: Filler) -> Iterator[Selection]:
+    """A rule needs readings. Without them a model gives the fleet's typical meter, which has to be asked for."""
+    for selection in in_groups(tx, users, filler.loaded):
+        if request.kind == "imputed" and not (filler.loaded and request.beyond_readings):
+            unread = imputation.with_nothing_to_go_by(tx, selection)
+            # A user with nothing stored has no rows for a model to get wrong.
+            selection = selection.without(np.intersect1d(unread, selection.stored.user) if filler.loaded else unread)
+        if selection.users:
+            yield selection
 
 
 def _frames(tx: Transaction, selection: Selection, request: ExportRequest, filler: Filler) -> Iterator[pl.DataFrame]:

@@ -52,6 +52,8 @@ class Selection:
         return replace(self, known=Profiles.concatenate([others, days]))
 
     def without(self, users: Ints) -> Self:
+        if not len(users):
+            return self
         kept = ~np.isin(np.arange(len(self.users)), users)
 
         def cut(days: Profiles) -> Profiles:
@@ -119,15 +121,12 @@ def groups_of(tx: Transaction, users: Sequence[User]) -> Iterator[Selection]:
 
 
 def in_groups(tx: Transaction, pks: Sequence[int], loaded: Loaded | None) -> Iterator[Selection]:
-    """The same by key, passing over those whom the version cannot model, or in whom a rule finds no reading."""
+    """The same by key, passing over those whom the version, if there is one, cannot model."""
     for some in batched(pks, USERS_AT_ONCE):
         for group in groups_of(tx, tx.session.scalars(select(User).where(User.pk.in_(some)).order_by(User.pk)).all()):
-            days, everyone = group.known, np.arange(len(group.users))
-            if loaded:
-                unfit = days.user[~loaded.model.accepts(days.measured[:, None])]
-            else:
-                unfit = np.setdiff1d(everyone, days.user[np.isfinite(days.measured).any(axis=1)])
-            if (rest := group.without(unfit) if len(unfit) else group).users:
+            days = group.known
+            rest = group.without(days.user[~loaded.model.accepts(days.measured[:, None])]) if loaded else group
+            if rest.users:
                 yield rest
 
 

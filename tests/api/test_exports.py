@@ -5,9 +5,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from app.simulator import simulate
-from tests.support.api import ok, refused
+from tests.support.api import BRIEF, ok, refused
 from tests.support.metrics import samples
-from tests.support.readings import put_weeks, register, table
+from tests.support.readings import put_day, put_weeks, register, table
 
 RANGE = {"start": "2024-03-25", "end": "2024-04-20"}
 
@@ -66,6 +66,22 @@ def test_a_rule_passes_over_a_user_without_readings(api):
     assert "'empty'" in refused(
         api.post("/impute", params=RANGE | {"method": "like_days"}, json={"user_ids": ["a", "empty"]}), 422
     )
+
+
+def test_estimates_and_readings_in_an_outage_are_nothing_to_go_by(api, fleet):
+    api.upload(fleet.frame())
+    api.train(**BRIEF)
+    for user in ("estimated", "cut off", "empty"):
+        register(api, user)
+    ok(put_day(api, "2024-04-01", [250] * 24, "estimated", quality=["estimated"] * 24))
+    ok(put_day(api, "2024-04-01", [0, None, 0] + [None] * 21, "cut off"))
+    outage = {"start": "2024-04-01T00:00", "end": "2024-04-01T03:00", "user_id": "cut off"}
+    ok(api.post("/fleets/default/outages", json=outage))
+
+    for options, left_out, with_rows in (({}, 2, 6), ({"method": "linear"}, 3, 6), ({"beyond_readings": True}, 0, 9)):
+        result = api.result(api.post("/exports", json={"start": "2024-04-01", "end": "2024-04-01"} | options))
+        assert (result["users"], result["users_left_out"]) == (9 - left_out, left_out)
+        assert table(api.get(result["download"]))["user_id"].n_unique() == with_rows
 
 
 def test_a_small_fleet_is_split_for_several_workers_too(api):
