@@ -9,7 +9,7 @@ from sqlalchemy import select
 from app.arrays import Floats
 from app.db import profiles
 from app.db.bulk import batched, pack, unpack, upsert
-from app.db.tables import Embedding, Fleet, User
+from app.db.tables import Embedding, Fleet, Profile, User
 from app.errors import Conflict
 from app.model.interface import Progress, Readings
 from app.services import conditions, outages
@@ -61,7 +61,7 @@ def store_all(
 
 def concentrations(tx: Transaction, selection: Selection, loaded: Loaded) -> tuple[Floats, list[EmbeddingSource]]:
     """[K] for one user."""
-    inputs = inputs_for(tx, outages.hidden_in(tx, selection), selection.known, loaded)
+    inputs = inputs_for(tx, outages.hidden_in(tx, selection), selection.known, loaded, up_to_date=True)
     found = loaded.model.embedding(inputs.histories.traits)[0].astype(np.float64)
     if not len(found):
         raise Conflict(f"Model version {loaded.version} was trained with no topics. Choose a version that has some.")
@@ -69,11 +69,12 @@ def concentrations(tx: Transaction, selection: Selection, loaded: Loaded) -> tup
 
 
 def nearest(tx: Transaction, selection: Selection, own: Floats, loaded: Loaded, count: int) -> list[tuple[str, float]]:
-    """By the Hellinger distance between mean topic weights, among the users who had readings at training.
+    """By the Hellinger distance between mean topic weights, among the users with readings at training and now.
 
     Rare kinds of meter share a topic, and so tie. The nearest in size then come first.
     """
-    others = Embedding.version == loaded.version, Embedding.count > 0, User.pk != selection.users[0].pk
+    has_readings = select(Profile.day).where(Profile.user_pk == User.pk, Profile.count > 0).exists()
+    others = Embedding.version == loaded.version, Embedding.count > 0, has_readings, User.pk != selection.users[0].pk
     query = select(User.user_id, Embedding.level, Embedding.traits).join(User).where(*others)
     _, own_level = summary(selection.known.kwh[None])
     best: list[tuple[float, float, str]] = []
