@@ -18,7 +18,7 @@ class Table:
     content: bytes = field(repr=False)
     format: str
     method: str | None  # the recipe or the rule
-    embedding: str | None  # `prior` means that the user has no readings to go by
+    embedding: str | None  # `prior` means that the user, or one of several, has no readings to go by
     model_version: int | None
     data_revision: int | None
 
@@ -32,8 +32,8 @@ class Table:
             raise connection.not_the_service()
         # JSON has room for these facts. A file has not, so there they are headers.
         headers = {name.removeprefix("x-").replace("-", "_"): value for name, value in response.headers.items()}
-        facts: Json = json.loads(content) if format == "json" else headers
-        facts = (facts.get("users") or [facts])[0]
+        facts: Json = json.loads(content) if format == "json" else {}
+        facts = (facts.get("users") or [facts])[0] | headers  # which speak for all of several users
         version, revision = (facts.get(name) for name in ("model_version", "data_revision"))
         numbers = (None if number is None else int(number) for number in (version, revision))
         return cls(content, format, facts.get("method"), facts.get("embedding"), *numbers)

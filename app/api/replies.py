@@ -74,8 +74,8 @@ def dated(calendar: Calendar, days: Profiles) -> list[tuple[dict[str, Any], tupl
     ]
 
 
-def as_json(document: Any) -> Response:
-    return Response(_dumped(document), media_type="application/json")
+def as_json(document: Any, headers: dict[str, str] | None = None) -> Response:
+    return Response(_dumped(document), headers=headers, media_type="application/json")
 
 
 def written(part: Any) -> orjson.Fragment:

@@ -78,7 +78,7 @@ def deliver_table(table: Table, output: Path | None, *, aligned: bool) -> None:
         print("\n".join(map(terminal.printable, table.content.decode().splitlines())))
     _tell_facts(output, {name: getattr(table, name) for name in ("method", "model_version", "data_revision")})
     if table.embedding == "prior":
-        terminal.tell("This user has no readings to go by, so the values are those of the fleet at large.")
+        terminal.tell("A user here has no readings to go by, so their values are those of the fleet at large.")
 
 
 def _tell_facts(output: Path | None, facts: Json) -> None:

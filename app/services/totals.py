@@ -47,6 +47,15 @@ def widened(selection: Selection, asked: Profiles, spans: Ints) -> Profiles:
     return selection.between(np.array([first]), np.array([last]))
 
 
+def without_markers(selection: Selection) -> Selection:
+    """For one user who does not export, whose negative readings mark faults and must not shape the fill."""
+    known = selection.known
+    markers = known.measured < 0
+    if not markers.any() or _has_exported(known.measured):
+        return selection
+    return replace(selection, known=replace(known, quality=known.quality * ~markers))
+
+
 def meet(
     selection: Selection, filled: Filled, totals: Sequence[RegisterTotal], spans: Ints, levels: Sequence[float]
 ) -> Filled:
@@ -55,7 +64,7 @@ def meet(
     exists = calendar.exists(days.day)
     instants, measured = calendar.instants(days.day)[exists], days.measured[exists]
     open_instants = instants[filled.open[exists]]
-    left, bound = [], np.zeros(len(open_instants), bool)
+    left, bound, exports = [], np.zeros(len(open_instants), bool), _has_exported(selection.known.measured)
     for number, (total, span) in enumerate(zip(totals, spans, strict=True)):
         start, stop = np.searchsorted(open_instants, span).tolist()
         within = measured[slice(*np.searchsorted(instants, span))]
@@ -65,10 +74,15 @@ def meet(
                 f"totals[{number}] differs from the measured readings by {rest:+.6g} kWh, and all the gaps in its span "
                 "lie in an outage or outside the user's active dates. Correct one of them, or give it a tolerance."
             )
+        if start < stop and not exports and np.nansum(within) < 0:  # the gaps would have to make up for a marker
+            raise InvalidInput(
+                f"The span of totals[{number}] holds a reading of {np.nanmin(within):.6g} kWh, and this meter does not "
+                "export. If that marks a fault, delete its day and upload the day again without it."
+            )
         left.append(Total(f"totals[{number}]", start, stop, rest, total.tolerance))
         bound[start:stop] = True
 
-    met = partial(meet_totals, mean=days.kwh[filled.open], totals=left, exports=_has_exported(selection.known.measured))
+    met = partial(meet_totals, mean=days.kwh[filled.open], totals=left, exports=exports)
     paths, mean = met(filled.paths[:PATHS])
     kwh, quantiles = days.kwh.copy(), filled.quantiles.copy()
     kwh[filled.open] = mean

@@ -151,6 +151,9 @@ def test_a_newcomer_is_embedded_on_the_spot_and_one_without_readings_gets_the_pr
     register(own, "new")
     assert "Give start and end" in refused(own.get("/impute/new"), 422)
     week = "start=2024-05-22&end=2024-05-28"
+    for format in ("csv", "json"):
+        several = own.post(f"/impute?{week}&format={format}", json={"user_ids": [HOME, "new"]})
+        assert several.headers["x-embedding"] == "prior"
     assert ok(own.get(f"/impute/new?{week}"))["embedding"] == "prior"
     put_weeks(own, "new", size=100)
     reply = ok(own.get(f"/impute/new?{week}"))
@@ -240,6 +243,26 @@ def test_the_rules_draw_their_lines_in_real_time(api):
         assert kwh_of(ok(api.get(f"/impute/a?method=utility_rule&start={day}&end={day}")))[:4].tolist() == expected
 
 
+def test_a_line_reaches_the_days_beside_a_clock_change(api):
+    ok(api.put("/fleets/default", json={"timezone": "America/Santiago", "resolution_minutes": 60}))
+    register(api)
+    for day, kwh in (("2024-08-31", [9] * 24), ("2024-09-07", [1] * 22 + [None] * 2), ("2024-09-08", [1] * 23)):
+        ok(put_day(api, day, kwh))
+    assert set(kwh_of(ok(api.get("/impute/a?method=utility_rule&start=2024-09-07")))) == {1}
+
+    ok(api.delete("/users/a/profiles?start=2024-09-08&end=2024-09-08"))
+    ok(put_day(api, "2024-09-10", [51] * 24))
+    line = kwh_of(ok(api.get("/impute/a?method=linear&start=2024-09-07")))[21:-23]
+    assert line == pytest.approx(np.arange(1, 52))
+
+
+def test_three_hours_are_too_long_for_a_line_though_the_clock_shows_two(api):
+    register(api)
+    ok(put_day(api, "2024-10-20", [9] * 24))
+    ok(put_day(api, "2024-10-27", [1, None, None, None] + [1] * 21))
+    assert kwh_of(ok(api.get("/impute/a?method=utility_rule&start=2024-10-27")))[:5].tolist() == [1, 9, 9, 9, 1]
+
+
 def test_zeros_logged_in_an_outage_are_no_habit(api):
     register(api)
     for day, kwh in (("2024-05-01", 2), ("2024-05-08", 0)):
@@ -256,3 +279,29 @@ def test_only_a_meter_that_exports_may_meet_a_negative_total(api, negative, stat
     ok(put_day(api, "2024-05-01", [negative] + [None] * 23))
     totals = [{"start": "2024-05-22", "end": "2024-05-22", "kwh": -3}]
     assert api.post("/impute/a?method=like_days&end=2024-05-22", json={"totals": totals}).status_code == status
+
+
+@pytest.mark.parametrize("method", ["utility_rule", "like_days"])
+def test_a_fault_marker_neither_breaks_nor_shapes_a_total(api, method):
+    register(api)
+    for day, odd in (("2024-05-01", 0.5), ("2024-05-08", -9999)):
+        ok(put_day(api, day, [odd] + [0.5] * 23))
+
+    def ask(start):
+        totals = [{"start": start, "end": "2024-05-15", "kwh": 18}]
+        return api.post(f"/impute/a?method={method}&start=2024-05-08&end=2024-05-15&samples=9", json={"totals": totals})
+
+    marked, *_, day = ok(ask("2024-05-15"))["days"]
+    assert marked["kwh"][0] == -9999
+    np.testing.assert_allclose([day["kwh"], *day["samples"]], 0.75)
+    assert "a reading of -9999 kWh" in refused(ask("2024-05-08"), 422)
+
+
+def test_a_user_whose_readings_are_gone_is_like_nobody(own, fleet):
+    def similar():
+        return {user["user_id"] for user in ok(own.get(f"/users/{HOME}/similar"))["users"]}
+
+    user = fleet.ids[1]
+    assert user in similar()
+    ok(own.delete(f"/users/{user}/profiles?start=2024-01-01&end=2024-12-31"))
+    assert user not in similar()

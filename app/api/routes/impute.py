@@ -19,6 +19,7 @@ from app.services.totals import RegisterTotal
 
 router = guarded_router("Imputation")
 _OPTIONS: dict[str, Any] = {"responses": replies.ALSO_AS_TABLES, "openapi_extra": policy("read", "model")}
+_LEAST_KNOWN_FIRST = "prior", "on_the_spot", "trained"  # one header stands for several users
 
 
 class ImputeOptions(replies.ModelOptions):
@@ -112,17 +113,19 @@ def impute_several(caller: Caller, options: Options, request: Users) -> Response
         found = users.find_many(tx, request.user_ids)
         if len({user.fleet_pk for user in found}) > 1:
             raise InvalidInput("These users belong to several fleets. Ask for one fleet's at a time.")
-        documents, tables, values = [], [], 0
+        documents, tables, sources, values = [], [], [], 0
         for selection in groups_of(tx, found):
             filled, facts = _fill(tx, selection, options, [])
+            sources += filled.sources
             check_size(values := values + filled.quantiles.size + filled.days.kwh.size * (1 + options.samples))
             if options.format == "json":
                 own = (filled.only(filled.days.user == user) for user in range(len(selection.users)))
                 documents += [_document(selection, user, days, options, facts) for user, days in enumerate(own)]
             else:
                 tables.append(frames.imputed(selection, filled, options.quantiles, options.samples))
+    facts["embedding"] = next((source for source in _LEAST_KNOWN_FIRST if source in sources), None)
     if options.format == "json":
-        return replies.as_json({"users": documents})
+        return replies.as_json({"users": documents}, replies.origin_headers(facts))
     return replies.as_table(pl.concat(tables), options.format, facts)
 
 
@@ -138,7 +141,7 @@ def _fill(
         return imputation.fill(tx, selection, asked, filler, levels, paths, options.seed), facts
     spans = totals.spans_of(selection.fleet.calendar, known)
     wide = totals.widened(selection, asked, spans)
-    filled = imputation.fill(tx, selection, wide, filler, levels, paths, options.seed)
+    filled = imputation.fill(tx, totals.without_markers(selection), wide, filler, levels, paths, options.seed)
     met = totals.meet(selection, filled, known, spans, levels)
     return met.only((asked.day[0] <= wide.day) & (wide.day <= asked.day[-1])), facts
 
