@@ -83,6 +83,8 @@ class UploadOptions(FleetCreation, TableOptions, total=False):
     unit_column: Annotated[str, "The column that gives each row's unit."]
     register_column: Annotated[str, "The column that gives each row's register."]
     quality_column: Annotated[str, "The column that tells estimates from measurements."]
+    meter_columns: Annotated[Sequence[str], "Columns that are meters whatever their names suggest."]
+    ignore_columns: Annotated[Sequence[str], "Columns not to read."]
 
 
 class TrainOptions(TypedDict, total=False):

@@ -112,7 +112,7 @@ def _note_lookalikes(user_ids: list[str], collector: Collector) -> None:
 def _note_passed_over(user_ids: list[str], collector: Collector) -> None:
     collector.note(
         f"Nothing was stored of {len(user_ids):,} of the file's users, such as {user_ids[0]!r}: see `left_out`. "
-        "If its labels describe customers and not their readings, remove that column."
+        "If its labels describe customers and not their readings, name that column in `ignore_columns`."
     )
 
 

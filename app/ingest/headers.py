@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
@@ -11,12 +11,13 @@ import polars as pl
 from app.errors import InvalidInput
 from app.ingest import words
 from app.ingest.layouts import Layout, layout_of
+from app.ingest.options import ReadOptions, listed
 from app.ingest.spelling import key, spaced
 from app.ingest.tables import HEAD_ROWS, Table
 from app.ingest.words import Role
 from app.ingest.zones import zone_of_row
 
-_DATE = re.compile(
+DATE = re.compile(
     r"^(?!1899|1900).{0,99}?\b(?:\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2}|\d{4}[-/.]\d\d?[-/.]\d|[A-Za-z]{3,9} \d\d?, \d{4})"
 )
 
@@ -33,6 +34,7 @@ class Header:
     preamble: list[list[str]]
     layout: Layout
     units: list[str]  # the row under the names, if it is one of units
+    meters: frozenset[int] = frozenset()  # by the uploader's word, so their names mean nothing
 
     def column(self, name: str, option: str) -> int:
         for same in (lambda other: other == name, lambda other: key(other) == key(name)):
@@ -43,24 +45,25 @@ class Header:
     @cached_property
     def _roles(self) -> list[dict[Role, int]]:
         stated = (self.layout.roles.get(key(name)) for name in self.names)
-        return [{role: -1} if role else words.roles_of(name) for role, name in zip(stated, self.names, strict=True)]
+        roles = [{role: -1} if role else words.roles_of(name) for role, name in zip(stated, self.names, strict=True)]
+        return [{} if column in self.meters else fits for column, fits in enumerate(roles)]
 
     def columns(self, role: Role) -> list[int]:
         """The best fit first."""
         return [column for _, column in sorted((fits[role], c) for c, fits in enumerate(self._roles) if role in fits)]
 
-    def stated(self, role: Role) -> list[str]:
-        """What the lines above the header give for a role, as in `Account number,123` or `Unit: Wh`."""
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Names and values in the lines above the header, side by side or one over the other."""
         pairs: list[tuple[str, str]] = []
         for row, below in zip(self.preamble, [*self.preamble[1:], []], strict=False):
-            cells = list(filter(None, row))
-            if len(cells) > 4:
-                pairs += zip(row[:30], below, strict=False)
-            else:
-                pairs += zip(cells[::2], cells[1::2], strict=False)
-                pairs += [(name, value.strip()) for name, _, value in (cell.partition(":") for cell in cells)]
+            pairs += zip(row[:30], below, strict=False) if sum(map(bool, row)) > 4 else pairs_in(row)
+        return pairs
+
+    def stated(self, role: Role) -> list[str]:
+        """What the lines above the header give for a role."""
         by_rank = defaultdict(list)
-        for name, value in pairs:
+        for name, value in self.pairs:
             if (
                 re.search(r"\d" if role == Role.USER else r"\w", value)
                 and (rank := words.roles_of(name).get(role)) is not None
@@ -90,6 +93,23 @@ class Header:
         return ", ".join(names[:12]) + ", …" * (len(names) > 12)
 
 
+def pairs_in(row: list[str]) -> list[tuple[str, str]]:
+    """Names and values, as in `Account number,123` or `Unit: Wh`."""
+    cells = list(filter(None, row))
+    within = [(name, value.strip()) for name, _, value in (cell.partition(":") for cell in cells)]
+    return [*zip(cells[::2], cells[1::2], strict=False), *within]
+
+
+def as_told(header: Header, options: ReadOptions) -> Header:
+    """With its `meter_columns` marked, and its `ignore_columns` as if empty."""
+    names, samples = list(header.names), list(header.samples)
+    for name in listed(options.ignore_columns):
+        column = header.column(name, "ignore_columns")
+        names[column], samples[column] = "", samples[column].clear()
+    meters = frozenset(header.column(name, "meter_columns") for name in listed(options.meter_columns))
+    return replace(header, names=names, samples=samples, meters=meters)
+
+
 def find_header(table: Table, stamp_names: list[str]) -> Header:
     head = table.head
     row = 0 if table.exact and head else _header_row(head, {key(name) for name in stamp_names})
@@ -115,7 +135,7 @@ def find_header(table: Table, stamp_names: list[str]) -> Header:
 
 def _header_row(head: list[list[str]], named: set[str]) -> int | None:
     """Of the rows that name a stamp, the one with the most dates under it. A preamble may name dates too."""
-    dated = [any(map(_DATE.match, cells)) for cells in head]
+    dated = [any(map(DATE.match, cells)) for cells in head]
     counts: dict[int, int] = {}
     columns: list[int] = []
     for index, cells in enumerate(head):

@@ -4,12 +4,17 @@ A table with a meter in each column is not asked, since its meters may be called
 """
 
 import re
+from collections.abc import Sequence
 
 from app.ingest import words
 from app.ingest.spelling import spaced
 
 _EXPORT = r"""\b(?:gen|exp|prod|sold|return(?:ed)?|yield|out|rec|recv?d?|rcvd|ertrag|uberschuss|retour|sald|solgt|myynti
     |ylijaama|produzione|producao|geracao|injetada|oddana|vyroba)\b|\(-\)|\ -$|\bp-(?!\w)"""
+# Consumption to one side of the meter, and export to the other.
+_EITHER_WAY = r"\b(?:ae|r|(?:netz|strom|energie)?(?:lieferung|abgabe))\b"
+_SPANISH = r"\b(?:cups|fecha|hora)\b"  # where AE is activa entrante, and not active export
+_CONTROLLED_LOAD = r"\b(?:cl\ ?[12]|cl(?=\ )|ctrl\ load\ ?\d?|dedicated\ circuit\ ?\d?)\b"
 _IMPORT = r"\b(?:imp|con|cons|del|bought|purchased|actual|measured|metered)\b"
 _NEUTRAL = r"\b(?:usage|consumption|consommation|consumo|verbrauch|verbruik|el|strom|meter|inverter)\b"
 _ELECTRIC_HEAT = r"^(?=.*(?:heat|warme|varme|thermal)).*(?:elec|strom|\bel\b|water)"
@@ -28,6 +33,19 @@ _DOUBTS = {
 def says_export(text: str) -> bool:
     """`Gen usage` is a general supply's."""
     return _stands_alone(_EXPORT, text) and not words.flow_in(text)
+
+
+def may_be_export(text: str, beside: Sequence[str]) -> bool:
+    """`Lieferung` is consumption where the export is given `beside` it."""
+    if says_export(text):
+        return True
+    if not _stands_alone(_EITHER_WAY, text) or words.flow_in(text):
+        return False
+    return not any(words.flow_in(other) == words.Flow.EXPORT or re.search(_SPANISH, spaced(other)) for other in beside)
+
+
+def says_controlled_load(text: str) -> bool:
+    return _stands_alone(_CONTROLLED_LOAD, text)
 
 
 def says_net_export(text: str) -> bool:
@@ -50,8 +68,9 @@ def doubt_about(text: str) -> str | None:
     return next((what for what, pattern in _DOUBTS.items() if _stands_alone(pattern, text)), None)
 
 
-def names_no_meter(header: str) -> bool:
-    return says_import(header) or says_export(header)
+def are_flows(names: list[str]) -> bool:
+    """`Imp kWh` and `Exp kWh` are one meter's, while `Gen` and `Office` are two meters."""
+    return all(says_import(name) or says_export(name) for name in names) and any(map(says_import, names))
 
 
 def _stands_alone(pattern: str, text: str) -> bool:

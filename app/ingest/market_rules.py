@@ -10,7 +10,7 @@ from app.ingest.options import ReadOptions, listed
 from app.ingest.records import Records
 
 _FOR_TABLES = ("date_order", "numbering", "repeated_hour", "multipliers")
-_COLUMNS = tuple(name for name in ReadOptions.model_fields if name.endswith("_column"))
+_COLUMNS = tuple(name for name in ReadOptions.model_fields if name.endswith(("_column", "_columns")))
 
 
 class MarketRules(Rules):

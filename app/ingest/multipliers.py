@@ -21,6 +21,7 @@ _DOUBT = (
 _UNUSABLE = "is no multiplier that can be applied. Write a number or a ratio like 200/5, or set `decimal`"
 _LIKELY = r"^(?!.*(?:price|rate|tariff|cost|loss|co2|carbon|emission|peak|demand)).*(?:multiplier|\b[cpv]t ratio)"
 _LIKELY += r"|^(?:[ck]onstante?|costante|scal(?:e|ar)|mult|mf)$"
+_NO_FACTOR = r"(?i)^n/a$|^.*(?:imp|puls|rev)\w*\.? ?(?:/|per) ?kwh.*"  # how fast the meter blinks scales no kWh
 _RATIO = r"^\s*(?:[x×]\s*)?([^/:]*?)(?:\s*A?\s*[/:]\s*([^/:]*?)\s*A?)?\s*$"
 
 
@@ -88,7 +89,7 @@ def _stated_in(header: Header) -> list[str]:
 def _factors(cells: pl.Series, decimal: DecimalMark | None, exponents: bool = False) -> tuple[Floats, Bools]:
     """NaN where none is given, as by a blank or a 0, and where the cell is unreadable, as the second array says."""
     text = cells.cast(pl.String)
-    top, bottom = text.str.replace(r"(?i)^n/a$", "").str.extract_groups(_RATIO).struct.unnest()
+    top, bottom = text.str.replace(_NO_FACTOR, "").str.extract_groups(_RATIO).struct.unnest()
     (over, bad_top), (under, bad_bottom) = (numbers(part, decimal, told=True) for part in (top, bottom.fill_null("1")))
     unreadable = bad_top | bad_bottom | ~(under > 0) | (top.is_null() & text.is_not_null()).to_numpy()
     factors = 10 ** over.clip(-12, 12) if exponents else over / np.where(unreadable, 1, under)

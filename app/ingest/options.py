@@ -52,6 +52,10 @@ class ReadOptions(TableOptions):
     unit_column: str | None = Field(None, description="The column that gives each row's unit.")
     register_column: str | None = Field(None, description="The column that gives each row's register.")
     quality_column: str | None = Field(None, description="The column that tells estimates from measurements.")
+    meter_columns: str | None = Field(
+        None, description="Columns that are meters whatever their names suggest, separated by commas."
+    )
+    ignore_columns: str | None = Field(None, description="Columns not to read, separated by commas.")
 
 
 def listed(option: str | None) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from app.errors import InvalidInput
 from app.ingest import words
 from app.ingest.headers import Header
-from app.ingest.label_columns import flow_columns, unit_column
+from app.ingest.label_columns import commodity_columns, flow_columns, unit_column
 from app.ingest.multipliers import multiplier_columns
 from app.ingest.operators import refuse_operator
 from app.ingest.options import ReadOptions
@@ -14,7 +14,7 @@ from app.ingest.quality_columns import quality_columns
 from app.ingest.spelling import key
 from app.ingest.tables import Table
 from app.ingest.timing import Timing, timing_of
-from app.ingest.value_columns import Values, value_columns
+from app.ingest.value_columns import ValueColumns, Values
 from app.ingest.words import Role
 
 
@@ -28,13 +28,14 @@ class Plan:
     register: int | None
     unit: int | None
     kinds: list[int]
+    commodities: list[int]
     qualities: dict[int, Role]
     multipliers: list[int]
     left_out: list[str]  # columns of gas, reactive power and the like
 
     @property
     def labels(self) -> list[int]:
-        return [column for column in (self.register, self.unit, *self.kinds) if column is not None]
+        return [column for column in (self.register, self.unit, *self.kinds, *self.commodities) if column is not None]
 
     @property
     def descriptive(self) -> set[int]:
@@ -47,10 +48,14 @@ class Plan:
         return sorted({*self.descriptive, *(values.column for values in self.values)})
 
     @property
+    def is_wide(self) -> bool:
+        return bool(self.values) and self.values[0].user is not None
+
+    @property
     def shape(self) -> str:
         if self.timing.slots:
             return "a day in each row"
-        return "a meter in each column" if self.values and self.values[0].user is not None else "long table"
+        return "a meter in each column" if self.is_wide else "long table"
 
 
 def plan_for(table: Table, header: Header, options: ReadOptions, timezone: str) -> Plan:
@@ -75,6 +80,7 @@ def plan_for(table: Table, header: Header, options: ReadOptions, timezone: str) 
         register=one(Role.REGISTER, "register_column"),
         unit=one(Role.UNIT, "unit_column"),
         kinds=header.columns(Role.KIND),
+        commodities=[],
         qualities={},
         multipliers=[],
         left_out=[],
@@ -88,21 +94,21 @@ def plan_for(table: Table, header: Header, options: ReadOptions, timezone: str) 
         column = header.column(options.value_column, "value_column")
         plan.values = [Values(column, header.names[column])]
     elif not plan.values:
-        plan.values, plan.left_out = value_columns(
-            header,
-            plan.descriptive,
-            options,
-            ids=plan.user is not None,
-            stated_id=plan.user_id is not None,
-            units=plan.unit is not None,
-        )
+        ids, stated_id, units = (each is not None for each in (plan.user, plan.user_id, plan.unit))
+        numeric = ValueColumns(header, plan.descriptive, options, ids=ids, stated_id=stated_id, units=units)
+        plan.values, plan.left_out = numeric.of_meters(timing.columns) or numeric.of_flows(table), numeric.left_out
+    if header.meters and not plan.is_wide:
+        raise InvalidInput("`meter_columns` is for a table with a meter in each column and no ids. Leave it out.")
     if options.multipliers != "ignore":
         plan.multipliers = multiplier_columns(header, set(plan.columns))
     plan.kinds += flow_columns(header, {*plan.columns, *header.columns(Role.USER)})
+    plan.commodities = commodity_columns(header, {values.column for values in plan.values})
     if plan.unit is None and plan.values and not any(words.unit_in(values.label) for values in plan.values):
-        plan.unit = unit_column(header, set(plan.columns), plan.values[0].column)
-    if plan.user is None and plan.user_id is None and plan.shape != "a meter in each column":
-        raise InvalidInput("The file does not say whose readings these are. Set `user_id`, or `user_column`.")
+        plan.unit = unit_column(header, set(plan.columns), plan.values[0].column, options)
+    if plan.user is None and plan.user_id is None and not plan.is_wide:
+        raise InvalidInput(
+            "The file does not say whose readings these are. Set `user_id`, `user_column` or `meter_columns`."
+        )
     return plan
 
 

@@ -25,6 +25,7 @@ _LOCAL_CLOCK = r"\b(?:bst|aedt|ldt)\b|[+-]\d[\d:]* ?/ ?(?:utc|gmt)?[+-]\d|\((?:u
 _OFFSET = r"\b(?:utc|gmt)\b(?: ?([+-]) ?(\d\d?)(?:[:.]?(\d\d?))?)?"
 _SYNONYMS = {
     r"−": "-",
+    r"\bno\b.*\b(?:needed|required|necessary)\b": "",  # of an adjustment, which tells no clock
     r"\bnot (?:\w+ ){0,2}(?:utc|gmt|aest|aedt|bst|local)\b": "",
     r"\bzulu\b|(?:^|(?<=time\W)|(?<=stamp\W)|(?<=\())z(?=$|[)\]])|\buniversal time|greenwich mean": "utc",
     r"\bnem\b|\b(?:australian|aus) eastern standard": "aest",

@@ -9,9 +9,10 @@ from app.arrays import Ints
 from app.errors import InvalidInput
 from app.ingest import hints, limits, words
 from app.ingest.cells import Lookup
-from app.ingest.channels import channel_of
+from app.ingest.channels import Channel, channel_of
 from app.ingest.collector import Collector
 from app.ingest.headers import Header
+from app.ingest.label_columns import other_commodities
 from app.ingest.plans import Plan
 from app.ingest.records import distinct
 from app.ingest.spelling import key, spaced
@@ -27,6 +28,7 @@ class TableChannels:
         self._stated_kinds = [*map(words.without_ratings, header.stated(Role.KIND)), *header.stated(Role.REGISTER)]
         if header.remarks(words.GAS_TITLE) or re.search(words.GAS_TITLE, spaced(name)):
             self._stated_kinds.append("gas")
+        self._stated_commodities = other_commodities(header.pairs)
         titles = (cells[0] for row in header.preamble if len(cells := list(filter(None, row))) == 1)
         self._titled_flows = [title for title in titles if re.fullmatch(words.FLOW_TITLE, spaced(title))]
         self._stated_unit = next(iter(header.stated(Role.UNIT)), _unit_in_titles(header))
@@ -45,7 +47,7 @@ class TableChannels:
     def __call__(self, chunk: pl.DataFrame) -> Ints:
         """[K, R] for the plan's K columns of values, or [K, 1] where rows have no labels."""
         labels: Ints = np.zeros(1, np.int32)
-        if columns := self._plan.labels:
+        if columns := list(dict.fromkeys(self._plan.labels)):
             cells = (pl.col(str(column)).cast(pl.String).fill_null("") for column in columns)
             labels = self._number_labels(chunk.select(pl.concat_str(cells, separator=_JOINT)).to_series())
         texts = list(self._labels)
@@ -60,6 +62,9 @@ class TableChannels:
 
     def _channel(self, header: str, labels: dict[int, str]) -> int:
         plan = self._plan
+        commodities = [*(labels[column] for column in plan.commodities), *self._stated_commodities]
+        if other := next(filter(words.is_other_commodity, commodities), None):
+            return self._into.number_channel(Channel(other, Flow.OTHER))
         register, unit, *kinds = ("" if c is None else labels[c] for c in (plan.register, plan.unit, *plan.kinds))
         kinds = list(map(words.without_ratings, kinds))
         if not unit and not words.unit_in(header) and not any(map(words.unit_in_label, [register, *kinds])):
@@ -72,13 +77,18 @@ class TableChannels:
         if self._into.wanted[number] and not channel.unit_stated:
             self._refuse_possible_watts(labels)
             self.unit_assumed = True
-        doubted = hints.says_export(register) or hints.doubt_about(register)
-        if doubted and self._into.wanted[number] and channel.flow == Flow.IMPORT and not self._into.options.registers:
+        if register and self._into.wanted[number] and channel.flow == Flow.IMPORT and not self._into.options.registers:
+            self._refuse_as_consumption(register)
+        return number
+
+    def _refuse_as_consumption(self, register: str) -> None:
+        header, column = self._plan.header, self._plan.register
+        beside = header.names + ([] if column is None else header.samples[column].unique().to_list())
+        if hints.may_be_export(register, beside) or hints.doubt_about(register):
             raise InvalidInput(
                 f"The register {register[:60]!r} may not be consumption. Name those to read with `registers`, "
                 "and set `flow=export` if they are export."
             )
-        return number
 
     def _refuse_possible_watts(self, labels: dict[int, str]) -> None:
         for column, label in labels.items():

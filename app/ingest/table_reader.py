@@ -7,45 +7,38 @@ import polars as pl
 
 from app.arrays import Bools, Floats, Ints
 from app.errors import InvalidInput
-from app.ingest import footnotes
 from app.ingest.ahead import ahead
 from app.ingest.cells import NOT_A_NUMBER, Lookup, decimal_mark, numbers, refuse_first, refuse_stand_ins
 from app.ingest.channels import Channel
 from app.ingest.collector import Collector, Convention, id_problem
-from app.ingest.headers import find_header
+from app.ingest.headers import as_told, find_header
 from app.ingest.multipliers import Multipliers
 from app.ingest.options import DecimalMark
 from app.ingest.plans import Plan, plan_for
 from app.ingest.qualities import QualityColumns
 from app.ingest.records import Records
+from app.ingest.sections import refuse_readings_above
 from app.ingest.split_stamps import with_whole_stamps
 from app.ingest.table_channels import TableChannels
 from app.ingest.table_times import TableTimes, Times, column_chunks, stacked
 from app.ingest.tables import ROW, Table
+from app.ingest.undated_rows import UndatedRows
 from app.ingest.whole_days import Extent
 from app.ingest.words import Flow, unit_in
-from app.ingest.zones import Zone
-
-_LAST_LINES = 20  # of those without a stamp, which may be footnotes
-_TOTAL = r"(?i)^\W*(?:(?:grand|sub) ?)?(?:total|totaal|totalt|sum|summe|summa|gesamt|yhteensä|average|mean)\b"
 
 
 def read_table(table: Table, timezone: str, into: Collector) -> None:
     named = [name for name in (into.options.timestamp_column, into.options.date_column) if name]
-    table, header = with_whole_stamps(table, find_header(table, named))
+    written = find_header(table, named)
+    refuse_readings_above(written)
+    table, header = with_whole_stamps(table, as_told(written, into.options))
     plan = plan_for(table, header, into.options, timezone)
     for name in plan.left_out:
         into.number_channel(Channel(name, Flow.OTHER))
     if not plan.values:
         return
-    columns, layout, options = plan.columns, plan.header.layout, into.options
-    used = set(columns)
-    unused = [name for column, name in enumerate(plan.header.names) if column not in used]
-    if plan.values[0].user is not None and (doubtful := [name for name in unused if unit_in(name)]):
-        into.note(
-            f"Columns such as {doubtful[0]!r} were not read, for a word in their name. Rename any that is a meter."
-        )
-    into.ignored_columns |= dict.fromkeys(name for name in unused if name and name not in plan.left_out)
+    layout, options = plan.header.layout, into.options
+    _note_unused(plan, written.names, into)
     convention = Convention(
         layout=layout.name if layout.signature else plan.shape,
         stamps=plan.timing.described,
@@ -59,6 +52,7 @@ def read_table(table: Table, timezone: str, into: Collector) -> None:
         into.note(plan.timing.note)
     reader = _RowReader(table, plan, timezone, into)
     table = table.expecting_numbers(reader.pointed_columns())
+    columns = sorted({*plan.columns, *([0, 1] if header.preamble else [])})  # where titles stand, and may again
     with (
         ahead(filter(len, table.chunks(plan.header.row, columns))) as chunks,
         ahead(map(reader.timed_rows, chunks)) as timed_chunks,
@@ -67,12 +61,20 @@ def read_table(table: Table, timezone: str, into: Collector) -> None:
             if len(chunk):
                 reader.read(chunk, times)
     reader.finish()
-    into.skipped += reader.undated
+    into.skipped += reader.undated.count
     if reader.dated and not reader.timed:
         raise InvalidInput(
             "The file has dates without times, and daily totals are too coarse. Upload readings of an hour or less, "
             "or name their times with `timestamp_column`."
         )
+
+
+def _note_unused(plan: Plan, names: list[str], into: Collector) -> None:
+    used = set(plan.columns)
+    unused = [column for column, name in enumerate(names) if name and column not in used]
+    into.ignored_columns |= dict.fromkeys(names[column] for column in unused if names[column] not in plan.left_out)
+    if plan.is_wide and (doubtful := [c for c in unused if unit_in(plan.header.names[c])]):
+        into.note(f"Columns such as {names[doubtful[0]]!r} were not read. Name any that is a meter in `meter_columns`.")
 
 
 class _RowReader:
@@ -81,9 +83,8 @@ class _RowReader:
     def __init__(self, table: Table, plan: Plan, timezone: str, into: Collector) -> None:
         self._plan, self._into, header, options = plan, into, plan.header, into.options
         self.dated = self.timed = False  # whether any row so far has a date, and any a time
-        self.undated = 0
+        self.undated = UndatedRows(plan, options)
         self._timezone, self._extent = timezone, Extent()
-        self._footnotes: dict[str, None] = {}
         self._on_fleet_clock = False  # some stamp gave no offset, and nothing named a zone
         self._columns = [values.column for values in plan.values]
         self.times = TableTimes(table, header, plan.timing, timezone, options)
@@ -106,9 +107,12 @@ class _RowReader:
 
     def timed_rows(self, chunk: pl.DataFrame) -> tuple[pl.DataFrame, Times]:
         times = self.times(chunk)
-        if (undated := np.logical_or.reduce(list(times.unreadable.values()))).any():
-            self._refuse_undated(chunk, times, undated)
-            self.undated += int(undated.sum())
+        undated = np.logical_or.reduce(list(times.unreadable.values()))
+        faulty = self.undated.see(chunk, undated)
+        if undated.any():
+            for column, unreadable in times.unreadable.items():
+                problem = self.times.problem_with(column)
+                refuse_first(faulty & unreadable, chunk[ROW].to_numpy(), chunk[str(column)], problem)
             chunk = chunk.filter(~undated)
             times = self.times(chunk)
         return chunk, times
@@ -146,14 +150,13 @@ class _RowReader:
 
     def finish(self) -> None:
         """The checks that need all the rows."""
-        timing = self._plan.timing
         self.times.check_numbering()
         if self._channels.unit_assumed:
-            footnotes.refuse_other_unit(self._footnotes)
+            self.undated.refuse_other_unit()
         if self._on_fleet_clock:
-            footnotes.refuse_other_clock(self._footnotes, self._timezone, timing.year)
+            self.undated.refuse_other_clock(self._timezone)
         if not self._into.options.cumulative:  # a register is read at an instant
-            self._extent.refuse_if_like_ends([Zone(self._timezone), *filter(None, [timing.timezone])])
+            self._extent.refuse_if_like_ends(self._plan, self._timezone)
 
     def _mark_in(self, cells: pl.Series) -> DecimalMark:
         """The search for the file's decimal mark may read all of it, so it waits for a cell that has one."""
@@ -161,23 +164,6 @@ class _RowReader:
             usual = self._plan.header.layout.decimal
             self._decimal = decimal_mark(self._all_cells, self._separator, usual, self._channels.in_watts)
         return self._decimal or "point"
-
-    def _refuse_undated(self, chunk: pl.DataFrame, times: Times, undated: Bools) -> None:
-        """Rows without a stamp may be empty, notes, totals or the header again. They may not hold a reading."""
-        cells = chunk.filter(undated).select(pl.exclude(ROW).cast(pl.String).str.strip_chars())
-        lines = cells.tail(_LAST_LINES).select(pl.nth(range(min(cells.width, 3)))).unpivot()["value"]
-        self._footnotes = dict.fromkeys(lines.drop_nulls())
-        value = [(pl.col(str(c)), self._plan.header.names[c]) for c in self._columns]
-        holds = pl.any_horizontal(
-            cell.str.contains(r"[0-9]|(?i-u)(?:\b|k)wh?\b") & (cell != name) for cell, name in value
-        )
-        total = pl.any_horizontal(pl.all().str.contains(_TOTAL)).fill_null(False)
-        faulty = np.zeros(len(chunk), bool)
-        faulty[undated] = cells.select(holds.fill_null(False) & ~total).to_series().to_numpy()
-        for column, unreadable in times.unreadable.items():
-            refuse_first(
-                faulty & unreadable, chunk[ROW].to_numpy(), chunk[str(column)], self.times.problem_with(column)
-            )
 
     def _without_fillers(self, chunk: pl.DataFrame, wanted: Bools, absent: Bools, values: Floats) -> Bools:
         """Tables of fixed shape pad the hour that spring skips with zeros or blanks."""

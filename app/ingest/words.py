@@ -188,7 +188,7 @@ _AS_UNIT = r"\b(?:usage|consumption|verbrauch|verbruik|forbruk)\ [(\[]?"  # else
 _VOLUME = r"\btherms?\b|\b[ns]?m3\b|\b[cm]cf\b|btu\b|cubic|gallon|\blit(?:re|er)s?\b|calori|brennwert"
 _VOLUME += rf"|{_AS_UNIT}(?:k?gal|kl|h?cf|ft3|dth|kg|[kg]cal)\b"
 _UNRELATED = rf"""\btemp(?:erat.*)?\b|celsius|humid|cost|price|\bpri[sx]\b|precio|charge\b|[$€£%]|\bvolt(?:s|age)?\b
-    |\bcurrent\b|\bamps?\b|factor|capacity|autocons|\bmax\b|maximum|\bco2|carbon|forecast
+    |\bcurrent\b|\bamps?\b|factor(?!y|ies)|capacity|autocons|\bmax\b|maximum|\bco2|carbon|forecast
     |{_PRICE}|annual|yearly|monthly|contracted|^(?:sum|grand\ total|unnamed.*)$
     |{_AS_UNIT}(?:eur|gbp|usd|aud|cad|nzd|chf|nok|sek|dkk|pln|pence|cents)\b(?!.*wh?\b)"""
 _FLOWS = {
@@ -203,10 +203,13 @@ _FLOWS = {
     Flow.IMPORT: r"""cons[uo]m|import|usage|offtake|afname|verbruik|verbrauch|bezug|forbru|kulutus|delivered|soutir
         |levering|forward|general|controlled|\belec|\b1\.(?:8|29)\.\d|\ba\+|^e\d\b|\bfrom\ (?:the\ )?grid""",
 }
+_COMMODITIES = r"""(?:natural\ |erd|aard)?ga[sz]\b(?!.*(?:ele[ck]|power|strom|luz|dual)).*|g|kaasu|steam|chaleur
+    |(?:district\ )?heat|(?:fern)?warme|warmte|(?:fjern|fjarr)?varme|water|wasser|eau|agua|acqua"""
 # A title or a file's name. Suppliers of electricity have gas in their names too.
 GAS_TITLE = r"^(?!.*elec)(?:.*/)?(?:natural )?gas(?:$|\.\w+$|[ -](?:usage|consumption|meter|read|interval|data))"
 FLOW_TITLE = r"(?:(?:solar|pv) (?:generation|production|export)|generation|energy exported|einspeisung|water usage)"
 FLOW_TITLE += r"(?: data| report| history)?"
+ABOUT_VALUES = r"^\W*(?:note\W+)?(?:(?:all )?(?:values|readings|figures|data) (?:are |is )?in|units?:) "
 _TARIFF = r"\b(?:day|night|peak|offpeak|shoulder|tariff?|rate|t\d|hp|hc|ht|nt|dag|nacht|bas|haut|dal|normaal|piek)\b"
 _TARIFF += r"|\b[12]\.8\.[1-9]"
 _CIRCUIT = r"general|controlled|^[eb]\d\b"
@@ -254,6 +257,11 @@ def is_unrelated(header: str) -> bool:
 def is_other_quantity(label: str) -> bool:
     """The whole label must say so, since `Low voltage` is a kind of customer."""
     return bool(re.fullmatch("voltage|frequency|powerfactor|temperature|cost|price|forecast|prediction", key(label)))
+
+
+def is_other_commodity(label: str) -> bool:
+    """Under a header like `Product`, where `Gas & Power` and `Heat pump` are tariffs for electricity."""
+    return bool(re.fullmatch(_COMMODITIES, spaced(label), re.VERBOSE))
 
 
 def without_units(text: str) -> str:

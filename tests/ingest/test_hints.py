@@ -150,11 +150,9 @@ def test_flats_ratings_and_codes_are_no_units():
 
 def test_a_note_names_whoever_a_word_kept_out():
     long = two_rows("kwh,category", "1,Home", "2,Home") + "b,2024-01-13 00:00,1,Gas station\n"
-    wide = table(
-        "time,Flat 1 (kWh),Flat 2 (kWh),Max Muller (kWh)", ["2024-01-13 00:00,1,1,1", "2024-01-13 00:30,2,2,2"]
-    )
+    wide = table("time,Flat 1 (kWh),Flat 2 (kWh),Flat 2 max (kW)", ["2024-01-13 00:00,1,1,1", "2024-01-13 00:30,2,2,2"])
     assert "such as 'b'" in read(long).found.notes[0]
-    assert "such as 'Max Muller (kWh)'" in read(wide).found.notes[0]
+    assert "such as 'Flat 2 max (kW)'" in read(wide).found.notes[0]
 
 
 def test_gas_by_a_column_a_title_or_a_name():
