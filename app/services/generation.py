@@ -17,7 +17,7 @@ def generate(
 ) -> tuple[Floats, list[EmbeddingSource]]:
     """[S, N, width] kWh."""
     check_size(asked.kwh.size * samples)
-    inputs = inputs_for(tx, outages.hidden_in(tx, selection), asked, loaded, to_generate=True)
+    inputs = inputs_for(tx, outages.hidden_in(tx, selection), asked, loaded, up_to_date=True)
     if not len(asked):
         return np.zeros((samples, *asked.kwh.shape)), inputs.sources
     clock = require_finite(loaded.model.generate(inputs.histories, inputs.wanted(asked), samples, seed))

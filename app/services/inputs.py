@@ -1,5 +1,6 @@
 """All that a model needs to know of some users, read without touching the rest of the fleet."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -51,9 +52,12 @@ def summary(kwh: Floats) -> tuple[Ints, Floats]:
 
 
 def inputs_for(
-    tx: Transaction, selection: Selection, asked: Profiles, loaded: Loaded | None, to_generate: bool = False
+    tx: Transaction, selection: Selection, asked: Profiles, loaded: Loaded | None, up_to_date: bool = False
 ) -> Inputs:
-    """Without a model, which is how the fixed rules run, there are no traits or figures."""
+    """Without a model, which is how the fixed rules run, there are no traits or figures.
+
+    A fill goes mostly by the readings, so older traits will do. Where traits are all there is, ask for `up_to_date`.
+    """
     fleet, ids = selection.fleet, [user.user_id for user in selection.users]
     days = np.concatenate([selection.known.day, selection.stored.day, asked.day])
     first, last = (int(days.min()) - 1, int(days.max()) + 1) if len(days) else (profiles.FIRST_DAY,) * 2
@@ -71,14 +75,14 @@ def inputs_for(
             f"User {ids[usable.argmin()]!r} has negative readings, which the {loaded.recipe} recipe cannot model. "
             "Train the fleet with the context recipe."
         )
-    traits = _traits(tx, selection.users, Readings(kwh, dates), loaded, to_generate)
+    traits = _traits(tx, selection.users, Readings(kwh, dates), loaded, up_to_date)
     own = kwh if selection.stored is selection.known else grid(fleet.calendar, selection.stored, len(ids), first, last)
     own = own if traits.counted.all() else np.where(traits.counted[:, None, None], own, np.nan)
     fleet_figures = figures.current(tx, fleet, loaded)
     return Inputs(Histories(kwh, dates, keys, traits.current, fleet_figures, own, traits.counted_as), traits.sources)
 
 
-def _traits(tx: Transaction, users: Sequence[User], readings: Readings, loaded: Loaded, to_generate: bool) -> _Traits:
+def _traits(tx: Transaction, users: Sequence[User], readings: Readings, loaded: Loaded, up_to_date: bool) -> _Traits:
     found = tx.session.connection().execute(_TRAITS, {"version": loaded.version, "users": [user.pk for user in users]})
     rows, (count, level) = {row[0]: row for row in found}, summary(readings.kwh)
     stored: dict[int, Floats] = {}
@@ -87,8 +91,10 @@ def _traits(tx: Transaction, users: Sequence[User], readings: Readings, loaded: 
         if user.pk in rows:
             _, old_count, old_level, counted[index], packed = rows[user.pk]
             stored[index] = unpack([packed], "<f4")[0]
-            # Stored traits no longer describe a user whose history has since doubled, gone or been corrected in size.
-            still_fits[index] = 0 < count[index] <= 2 * old_count and old_level / 2 <= level[index] <= 2 * old_level
+            unchanged = count[index] == old_count and math.isclose(level[index], old_level)
+            # A history that has since doubled, gone or been corrected in size is like another user's.
+            alike = count[index] <= 2 * old_count and old_level / 2 <= level[index] <= 2 * old_level
+            still_fits[index] = count[index] > 0 and (unchanged if up_to_date else alike)
     sources: list[EmbeddingSource] = [
         "trained" if fits else "on_the_spot" if has else "prior" for fits, has in zip(still_fits, count, strict=True)
     ]
@@ -98,6 +104,6 @@ def _traits(tx: Transaction, users: Sequence[User], readings: Readings, loaded: 
 
     if still_fits.all():
         return _Traits(traits := stacked(stored), sources, counted, traits)
-    embedded = loaded.model.embed(Readings(readings.kwh[~still_fits], readings.dates), to_generate)
+    embedded = loaded.model.embed(Readings(readings.kwh[~still_fits], readings.dates), to_generate=up_to_date)
     fresh = dict(zip(np.flatnonzero(~still_fits).tolist(), embedded, strict=True))
     return _Traits(stacked(stored | fresh), sources, counted, stacked(fresh | stored))

@@ -3,7 +3,7 @@ import pytest
 
 from app.services import embeddings
 from tests.support.api import ok, refused
-from tests.support.readings import table
+from tests.support.readings import put_weeks, register, table
 
 HOME = "home-00000"
 
@@ -66,3 +66,17 @@ def test_similar_users_who_tie_come_by_likeness_of_size(trained, fleet, monkeypa
     by_size = sorted(sizes, key=lambda user: abs(sizes[user] - sizes[HOME]))
     similar = ok(trained.get(f"/users/{HOME}/similar"))["users"]
     assert similar == [{"user_id": user, "distance": 0} for user in by_size[1:]]
+
+
+def test_synthetic_days_and_the_embedding_follow_readings_that_came_after_training(api):
+    for user in "abc":
+        register(api, user)
+        put_weeks(api, user, weeks=4)
+    api.train(steps=30)
+    assert [ok(api.get(url))["embedding"] for url in ("/generate/a", "/users/a/embedding")] == 2 * ["trained"]
+
+    sunny = [-0.8 if 9 <= hour < 17 else 0.2 for hour in range(24)]
+    ok(api.put("/users/a/profiles", json={"days": [{"date": f"2024-05-{n:02}", "kwh": sunny} for n in range(1, 29)]}))
+    reply = ok(api.get("/generate/a"))
+    assert np.mean([day["samples"] for day in reply["days"]]) == pytest.approx(np.mean(sunny), abs=0.05)
+    assert reply["embedding"] == ok(api.get("/users/a/embedding"))["embedding"] == "on_the_spot"
