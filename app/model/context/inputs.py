@@ -74,7 +74,7 @@ class Context:
         offsets = np.ascontiguousarray(windows.like[:, :, windows.inside])
         ranked, order = ranking(offsets)
         likeness = likeness_of(windows, chosen, offsets, ranked)
-        nearby = from_nearby(windows, chosen.has.sum(1))
+        nearby = from_nearby(windows, (chosen.days != day[:, None]).sum(1, np.float32))
         driven = effects(self._drivers, user, day, chosen.days, offsets, windows.weights)
         mismatch, differences = mismatches(windows, nearby.errors, driven.moves)
         dates_alike = self._like.compare(day, chosen.days, unlike)

@@ -15,13 +15,15 @@ TWINS = 16  # then days on which the fleet and the weather were alike, in any ye
 COUNT = 2 * SIDE + ALIKE + TWINS
 YEAR = 365.25
 _FAR = 1000  # days
+_FEWEST = 12  # days; fewer show too little of how a user varies
 
 
 class Chosen(NamedTuple):
     """[N, COUNT] each, in the order of the constants above."""
 
     days: Ints  # the wanted day itself where the history ran out of days
-    has: Floats  # 0 there
+    has: Floats  # 0 there, and for a repeat
+    shift: Floats  # hours by which a repeat of another like day is read early or late
     apart: Floats  # days from the wanted one
     same_kind: Floats  # 1 if both are working days, or both are days off
     same_label: Floats  # 1 if both have a label, or neither has
@@ -49,7 +51,7 @@ def _choose(filled: Floats, day: Ints, unlikeness: Floats, kind: Ints, off: Bool
     """`filled` [N, D] is the share of each day that has readings."""
     rows, length = filled.shape
     days = np.empty((rows, COUNT), np.int64)
-    has, apart, same_kind, same_label = np.zeros((4, rows, COUNT), np.float32)
+    has, shift, apart, same_kind, same_label = np.zeros((5, rows, COUNT), np.float32)
     alike, twin = np.empty(length), np.empty(length)
     for row, wanted in enumerate(day):
         share, unlike = filled[row], unlikeness[row]
@@ -69,11 +71,14 @@ def _choose(filled: Floats, day: Ints, unlikeness: Floats, kind: Ints, off: Bool
         _take_nearest(share, wanted, 1, own[SIDE : 2 * SIDE])
         _take_cheapest(alike, wanted, own, own[2 * SIDE : -TWINS])
         _take_cheapest(twin, wanted, own, own[-TWINS:])
-        for place, other in enumerate(days[row]):
-            has[row, place], apart[row, place] = other != wanted, abs(other - wanted) or _FAR
+        for place, other in enumerate(own):
+            has[row, place] = other != wanted
+        _repeat_few(own, has[row], shift[row])
+        for place, other in enumerate(own):
+            apart[row, place] = abs(other - wanted) or _FAR
             same_kind[row, place] = off[other] == off[wanted]
             same_label[row, place] = labelled[other] == labelled[wanted]
-    return Chosen(days, has, apart, same_kind, same_label)
+    return Chosen(days, has, shift, apart, same_kind, same_label)
 
 
 @kernel
@@ -102,6 +107,15 @@ def _take_cheapest(cost: Floats, wanted: int, taken: Ints, days: Ints) -> None:
                 days[place], prices[place] = days[place - 1], prices[place - 1]
                 place -= 1
             days[place], prices[place] = day, price
+
+
+@kernel
+def _repeat_few(days: Ints, has: Floats, shift: Floats) -> None:
+    """Makes a short history's days up to `_FEWEST` in the last places, each time shifted further or the other way."""
+    real = np.flatnonzero(has)
+    for repeat in range(_FEWEST - len(real) if len(real) else 0):
+        turn, source = divmod(repeat, len(real))
+        days[-1 - repeat], shift[-1 - repeat] = days[real[source]], (turn // 2 + 1) / 4 * (-1) ** (turn + source)
 
 
 @kernel

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Bools, Floats, Ints
+from app.model.context.borrowing import borrow_for_thin_slots
 from app.model.context.habits import Habits
 from app.model.context.levels import daily_peaks, plausible_limit, to_kwh, to_level, without_faults
 from app.model.context.like_days import Chosen
@@ -44,27 +45,32 @@ def read_windows(
 ) -> DayWindows:
     """From `history` [U, D, T] in kWh. `kind` [N] is each wanted day's kind."""
     margin, limit, stored = history.shape[2] // 6, habits.limit[user], habits.scale[user]
-    kwh = _read(history, user, day, chosen.days, margin, hide_day)
+    kwh = _read(history, user, day, chosen, margin, hide_day)
     scale, spikiness, past_limit = _sizes(kwh, stored, limit)
     if past_limit:  # a fault, or a user who has outgrown their traits
         kwh = without_faults(kwh, np.maximum(plausible_limit(daily_peaks(kwh[..., margin:-margin])), limit))
         scale, spikiness, _ = _sizes(kwh, stored, limit)
     usual = to_level(to_kwh(habits.usual[user, kind], stored[:, None]), scale[:, None])
-    return _against_base(to_level(kwh, scale[:, None, None]), scale, spikiness, usual, chosen, margin)
+    levels = to_level(kwh, scale[:, None, None])
+    windows = _against_base(levels, scale, spikiness, usual, chosen, margin)
+    if borrow_for_thin_slots(levels[:, 1:], windows.like_seen, windows.inside):
+        return _against_base(levels, scale, spikiness, usual, chosen, margin)._replace(support=windows.support)
+    return windows
 
 
 @kernel
-def _read(history: Floats, user: Ints, day: Ints, like_days: Ints, margin: int, hide_day: bool) -> Floats:
+def _read(history: Floats, user: Ints, day: Ints, chosen: Chosen, margin: int, hide_day: bool) -> Floats:
     """[N, 1 + K, W] kWh: the wanted day, and then its like days. No like day's margin shows the wanted day."""
-    slots, (rows, days) = history.shape[2], like_days.shape
+    slots, (rows, days) = history.shape[2], chosen.days.shape
     kwh = np.empty((rows, 1 + days, slots + 2 * margin), np.float32)
     for row, wanted in enumerate(day):
         series, begins, ends = history[user[row]].ravel(), wanted * slots, (wanted + 1) * slots
         for place in range(1 + days):
-            centre = like_days[row, place - 1] if place else wanted
+            centre, hours = (chosen.days[row, place - 1], chosen.shift[row, place - 1]) if place else (wanted, 0.0)
+            first = centre * slots - margin + int(np.copysign(np.ceil(abs(hours) * slots / 24), hours))
             absent, hides_wanted = place > 0 and centre == wanted, place > 0 or hide_day
             for slot in range(kwh.shape[2]):  # with no branch, so that it takes several slots at a time
-                at = centre * slots - margin + slot
+                at = first + slot
                 blank = absent | (at < 0) | (at >= len(series)) | (hides_wanted & (begins <= at) & (at < ends))
                 kwh[row, place, slot] = np.float32(np.nan) if blank else series[np.uint64(at)]
     return kwh

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from app.model.context.borrowing import borrow_for_thin_slots
+from tests.support.histories import alone, days_of
+
+HOURS, DAYS = np.arange(24), np.arange(100)[:, None]
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [HOURS % 2 == 0, (HOURS < 9) | (HOURS > 13), (HOURS < 9) | (HOURS > 13) | (DAYS == 20), DAYS == 59],
+    ids=["every other hour", "never at midday", "once at midday", "one day"],
+)
+def test_intervals_hold_where_the_history_hardly_shows_a_slot(model, histories, mixed_fleet, kept):
+    covered, energies = [], []
+    for kwh in mixed_fleet.readings(complete=True).kwh[np.isin(mixed_fleet.kinds, ["home", "heating"])]:
+        own = alone(model, histories, np.where(kept, kwh, np.float32(np.nan)))
+        fill, lost = model.fill(own, days_of(0, *range(60, 70)), [0.05, 0.95], 0), np.isnan(own.kwh[0, 60:70])
+        real, (low, high) = kwh[60:70][lost], fill.quantiles[:, lost]
+        covered.append(np.mean((low <= real) & (real <= high)))
+        energies.append(fill.mean[lost].sum() / real.sum())
+    assert np.mean(covered) > 0.78
+    assert np.median(energies) == pytest.approx(1, abs=0.25)
+
+
+def test_a_thin_slot_keeps_its_own_readings_and_borrows_from_each_days_nearest():
+    whole = np.arange(48 * 9, dtype=np.float32).reshape(1, 48, 9)
+    like = whole.copy()
+    assert not borrow_for_thin_slots(like, np.isfinite(like), slice(1, -1))
+
+    like[0, :, 2] = like[0, :-1, 6] = np.nan
+    assert borrow_for_thin_slots(like, np.isfinite(like), slice(1, -1))
+    from_how_far = (like - whole)[0]
+    assert from_how_far[:, 2].tolist() == 24 * [-1, 1]
+    np.testing.assert_array_equal(from_how_far[:, 6], 6 * [-1, 1] + 35 * [np.nan] + [0])
+    assert not np.delete(from_how_far, [2, 6], 1).any()
