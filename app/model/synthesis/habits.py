@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Bools, Floats, Ints
 from app.model.rounding import rounding_steps
 from app.model.synthesis.drivers import NO_CLIMATE, OF_SHAPE, by_hour, known_mean, predict, ridge
 from app.model.synthesis.energy import ROUTINE_SIZES, Routine
@@ -16,6 +16,7 @@ _FEWEST_DAYS, _FEWEST_VALUES = 14, 20  # to call one of them absurd
 _LAGS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
 _STEP_SIZES = (0.004, 0.03, 0.1, 0.3, 1.0)  # between squashed readings
 _SHAPE_PENALTIES = np.array([1.0, 4, 4, 10, 10, 10, 10, 4, 4])
+_DOUBT = 0.25  # how far a gap counts as having been usual, in judging its day
 _BEFORE_DEGREES = 7  # rows of the shaping, and all that a version before format 5 has
 _RHYTHM = len(_LAGS) + len(_STEP_SIZES) + 3
 
@@ -49,17 +50,18 @@ class Habits(NamedTuple):
         )
         spectrum = Spectrum.of(known / scale)
         days, values = fuller_days(kwh / scale)
-        positions = spectrum.positions(values, step / scale)
+        read = np.isfinite(kwh[days])
+        positions = _filled(np.where(read, spectrum.positions(values, step / scale), np.nan))
 
         inputs = _shaping_inputs(squash(values.mean(1)), drivers[days])[:, : len(penalties)]
         weights = ridge(inputs, positions, penalties)
         residuals = positions - predict(weights, inputs)
         shaping = by_hour(weights[1:])
         profile = positions.mean(0) - np.repeat(inputs.mean(0) @ shaping, kwh.shape[1] // 24)
-        spread = np.sqrt(by_hour(np.square(residuals).sum(0) + 0.03) / len(days))
+        spread = np.sqrt(by_hour(np.square(residuals * read).sum(0) + 0.03) / by_hour(read.sum(0)).clip(1))
         routine = Routine.of(values, drivers[days], days, climate, bends)
         peak_hours = np.bincount(values.argmax(1) * 24 // kwh.shape[1], minlength=24) / len(days)
-        rhythm = _rhythm(values, positions, residuals)
+        rhythm = _rhythm(values, positions, residuals, read)
         mean_day, exporting = values.mean(0), by_hour((kwh < 0).sum(0)) / by_hour(np.isfinite(kwh).sum(0)).clip(1)
         return cls(scale, step, spectrum, routine, profile, shaping, spread, mean_day, peak_hours, rhythm, exporting)
 
@@ -104,24 +106,38 @@ def _nearly_all(sizes: Floats, fewest: int) -> float:
 
 
 def fuller_days(values: Floats) -> tuple[Ints, Floats]:
-    """The days that are at least half as full as the fullest, and their values [N, T] with gaps at the slot's mean."""
+    """The days that are at least half as full as the typical reading's, and their values [N, T] with the gaps filled."""
     observed = np.isfinite(values).sum(1)
-    days = np.flatnonzero(observed >= observed.max() / 2)
-    values = values[days]
-    usual = known_mean(values, 0)
-    return days, np.where(
-        np.isfinite(values), values, np.nan_to_num(usual, nan=float(np.nanmean(usual))).astype(np.float32)
-    )
+    days = np.flatnonzero(observed >= np.quantile(observed, 0.5, weights=observed, method="inverted_cdf") / 2)
+    return days, _filled(values[days])
+
+
+def _filled(days: Floats) -> Floats:
+    """[N, T] with each gap at its slot's mean, raised or lowered as the rest of that day is."""
+    if (known := np.isfinite(days)).all():
+        return days
+    usual = known_mean(days, 0)
+    usual = np.nan_to_num(usual, nan=float(np.nanmean(usual)))
+    size = np.abs(usual) + 1e-3
+    departure = np.where(known, days - usual, 0).sum(1) / (np.where(known, 1, _DOUBT) @ size)
+    return np.where(known, days, usual + np.outer(departure, size)).astype(days.dtype)
 
 
 def _shaping_inputs(levels: Floats, drivers: Floats) -> Floats:
     return np.column_stack([levels - squash(np.ones(())), drivers[:, OF_SHAPE]])
 
 
-def _rhythm(values: Floats, positions: Floats, residuals: Floats) -> Floats:
-    series = residuals.ravel()
-    cycles = [series[lag:] @ series[:-lag] / (series @ series + 1e-3) for lag in _LAGS]
-    steps, before = np.abs(np.diff(squash(values))), positions[:, :-1].ravel()
+def _rhythm(values: Floats, positions: Floats, residuals: Floats, read: Bools) -> Floats:
+    """All [N, T]. Steps to and from what was not `read` count only where there are no others."""
+    series, real = (residuals * read).ravel(), read.ravel()
+    cycles = [
+        series[lag:] @ series[:-lag] / (series @ series + 1e-3) * real.sum() / ((real[lag:] & real[:-lag]).sum() + lag)
+        for lag in _LAGS
+    ]
+    weights = np.where(read[:, 1:] & read[:, :-1], 1, 1e-3).ravel()
+    steps, before = np.abs(np.diff(squash(values))).ravel(), positions[:, :-1].ravel()
     third, moves = (before >= 0.4).astype(np.intp) + (before >= 0.6), np.abs(np.diff(positions)).ravel()
-    restlessness = (np.bincount(third, moves, 3) + 0.1) / (np.bincount(third, minlength=3) + 1)
-    return np.array([*cycles, *(np.count_nonzero(steps < size) / steps.size for size in _STEP_SIZES), *restlessness])
+    restlessness = (np.bincount(third, weights * moves, 3) + 0.1) / (np.bincount(third, weights, 3) + 1)
+    return np.array(
+        [*np.clip(cycles, -1, 1), *(weights @ (steps < size) / weights.sum() for size in _STEP_SIZES), *restlessness]
+    )

@@ -26,7 +26,7 @@ _AT_A_JOIN = 0.04  # of the slots taught lie beside the cut, and as many beside 
 class Lessons:
     briefs: Briefs
     tracks: Tensor  # [N, LAGS + T] positions from late yesterday on, and -1 where not known
-    values: Tensor  # [N, T] relative, with gaps at the slot's mean
+    values: Tensor  # [N, T] relative, with gaps filled
     count: int  # of readings
 
     @classmethod

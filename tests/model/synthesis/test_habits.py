@@ -182,3 +182,13 @@ def test_habits_for_an_older_version_are_fitted_without_the_temperatures_shaping
     kwh, drivers = cooled_afternoons()
     older = Habits.unpack(Habits.of(kwh, drivers).pack()[:-48], 24)
     np.testing.assert_allclose(Habits.of(kwh, drivers, like=older).shaping, Habits.of(kwh, 0 * drivers).shaping[:-2])
+
+
+def test_habits_are_much_the_same_with_half_the_readings_lost():
+    whole = simulate(2, 200).readings(complete=True).kwh[1]
+    drivers, lost = np.zeros((200, DRIVERS)), np.random.default_rng(0).random(whole.shape) < 0.5
+    lost[0] = False  # one whole day must not make the others look too empty to use
+    expected, found = (Habits.of(kwh, drivers) for kwh in (whole, np.where(lost, np.nan, whole)))
+    np.testing.assert_allclose(found.rhythm, expected.rhythm, atol=0.12)
+    assert found.spread.mean() == pytest.approx(expected.spread.mean(), rel=0.1)
+    assert found.routine.residuals.std() == pytest.approx(expected.routine.residuals.std(), rel=0.2)
