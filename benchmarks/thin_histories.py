@@ -8,13 +8,12 @@ import numpy as np
 from app.arrays import Bools
 from app.evaluation.backtest import Backtest
 from app.evaluation.gaps import Kind
-from app.evaluation.histories import histories_of
+from app.evaluation.histories import histories_of, in_batches
 from app.evaluation.metrics import Errors, scale_of
-from app.model.interface import Model, Readings
-from benchmarks.accuracy import summary
+from app.model.interface import Histories, Model, Readings
+from benchmarks.accuracy import PATHS
 from benchmarks.datasets import parser_for, print_table, read_gap_set, train
 
-FIGURES = ("CRPS", "90% covers", "energy bias")
 TESTED_DAYS = 10
 TURNS = 4  # users are thinned a quarter at a time, so that the rest still make a fleet
 
@@ -33,24 +32,39 @@ def patterns(users: int, days: int, slots: int) -> Iterator[tuple[str, Bools, Bo
     yield "half the readings lost at random", random.random((users, days, slots)) < 0.5, tested
 
 
-def errors_of(model: Model, whole: Backtest, kept: Bools, tested: Bools) -> Errors:
-    """In units of each user's scale over their whole history."""
-    kwh, parts = whole.truth.kwh, []
+def cases(whole: Backtest, kept: Bools, tested: Bools) -> Iterator[Backtest]:
+    kwh = whole.truth.kwh
     for turn in range(TURNS):
         lost = ~kept & (np.arange(len(kwh)) % TURNS == turn)[:, None, None] & np.isfinite(kwh)
         thinned = Readings(np.where(lost & ~tested, np.nan, kwh), whole.truth.dates)
-        case = Backtest(thinned, whole.keys, (lost & tested) * Kind.hours)
-        fills = case.fills(model, histories_of(case.visible, case.keys, model))
-        user, day, _ = cells = np.nonzero(case.tested)
-        parts.append(vars(Errors.of(user, day, case.kinds[cells], scale_of(kwh)[user], kwh[cells], *fills)).values())
-    return Errors(*map(np.concatenate, zip(*parts, strict=True)))
+        yield Backtest(thinned, whole.keys, (lost & tested) * Kind.hours)
+
+
+def totals_covered(model: Model, case: Backtest, histories: Histories) -> Bools:
+    """For each tested user, whether the paths' 90% interval holds the total of all their gaps."""
+    paths = np.hstack([model.sample(*batch, PATHS, 0) for batch in in_batches(histories, case.wanted)])
+    by_day = np.where(case.tested[case.wanted], np.vstack([case.truth.kwh[case.wanted][None], paths]), 0).sum(2)
+    totals = np.add.reduceat(by_day, np.unique(case.wanted.user, return_index=True)[1], axis=1)
+    low, high = np.quantile(totals[1:], [0.05, 0.95], axis=0)
+    return (low <= totals[0]) & (totals[0] <= high)
+
+
+def figures(model: Model, whole: Backtest, kept: Bools, tested: Bools) -> dict[str, float | str | None]:
+    """Errors are in units of each user's scale over their whole history."""
+    kwh, parts, covered = whole.truth.kwh, [], []
+    for case in cases(whole, kept, tested):
+        histories, cells = histories_of(case.visible, case.keys, model), np.nonzero(case.tested)
+        about = cells[0], cells[1], case.kinds[cells], scale_of(kwh)[cells[0]], kwh[cells]
+        parts.append(vars(Errors.of(*about, *case.fills(model, histories))).values())
+        covered.extend(totals_covered(model, case, histories))
+    table = Errors(*map(np.concatenate, zip(*parts, strict=True))).table()
+    return {name: table[name] for name in ("crps", "coverage_90", "energy_bias")} | {"totals covered": np.mean(covered)}
 
 
 def run(options: Namespace) -> None:
     whole = read_gap_set(options.path, options.timezone, options.holidays)
     model, _ = train("context", whole.visible, options)
-    rows = {name: summary(errors_of(model, whole, *masks)) for name, *masks in patterns(*whole.kinds.shape)}
-    print_table("History", {name: {figure: row[figure] for figure in FIGURES} for name, row in rows.items()})
+    print_table("History", {name: figures(model, whole, *masks) for name, *masks in patterns(*whole.kinds.shape)})
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr
 from torch import Tensor
 from torch.special import ndtri
@@ -22,6 +23,8 @@ from app.model.training import best_device, load_weights, weights_of
 from app.model.vae import Vae, VaeShape
 
 _LOOSE_SHARE = 0.15  # of each score's variance
+_MOST_LASTING, _FAMILIAR = 0.3, 4  # that share in a slot never read; the days' worth of readings that leave none
+_TELLING_HOURS = 0.5
 _GRID_REACH, _GRID_POINTS = 4.5, 13
 
 
@@ -54,7 +57,10 @@ class Copula:
         """As `sample`, a little loosened for sums. Real spikes coincide less than normal scores would have them."""
         scores = self.sample(prediction, keys, days, samples, seed)
         own = Noise.of(seed, keys, days).normal("slot", samples, scores.shape[2]).swapaxes(0, 1)
-        return (1 - _LOOSE_SHARE) ** 0.5 * scores + _LOOSE_SHARE**0.5 * own
+        scores = (1 - _LOOSE_SHARE) ** 0.5 * scores + _LOOSE_SHARE**0.5 * own
+        # Where few days show what is usual, much of the error is in that, and so the same on every day.
+        lasting, always = _lasting_share(prediction.support), Noise.of(seed, keys).normal("usual", samples).T[..., None]
+        return np.sqrt(1 - lasting) * scores + np.sqrt(lasting) * always
 
     def log_likelihood(self, windows: Windows, observed: Bools, conditions: Floats, noise: Floats) -> Floats:
         """[N] of the bins [N, T], by importance sampling with standard normal noise [N, draws, latents]."""
@@ -82,6 +88,12 @@ class Copula:
 def mean_scores(windows: Windows) -> Floats:
     """The mean normal score within each bin."""
     return windows.centre / (1 + windows.blur)
+
+
+def _lasting_share(support: Floats) -> Floats:
+    """[N, T] of each score's variance. A slot's neighbours tell something of it."""
+    shown = gaussian_filter1d(support, _TELLING_HOURS * support.shape[1] / 24, mode="wrap")
+    return _MOST_LASTING * np.square(1 - shown.clip(max=_FAMILIAR) / _FAMILIAR)
 
 
 def _steer(noise: Tensor, days: Pdcc, weights: Tensor, shared: Tensor) -> Tensor:

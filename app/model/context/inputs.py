@@ -30,6 +30,7 @@ class Inputs(NamedTuple):
     scale: Values  # [N] kWh
     depth: Values  # [N] days to the nearest like day
     base: Values  # [N, T] a mean of the like days' levels
+    support: Values  # [N, T] how many days' worth of readings that rests on
     missing: Values  # [N, T] 1 where the day has no reading to go on
     user: Values  # [N, ·] from the traits
     day: Values  # [N, ·]
@@ -84,6 +85,7 @@ class Context:
             windows.scale,
             chosen.apart.min(1),
             windows.base[:, windows.inside],
+            windows.support[:, windows.inside],
             ~windows.today_seen[:, windows.inside],
             np.column_stack(self._user(user, windows.scale)),
             np.concatenate([grown[:, None], *self._date(day), likeness.day, nearby.day, driven.day], 1),

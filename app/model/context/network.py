@@ -52,6 +52,7 @@ class Prediction(NamedTuple):
     missing: Floats  # [N, T]
     day: Floats  # [N, ·] as in the inputs
     depth: Floats  # [N] likewise
+    support: Floats  # [N, T] likewise
 
     @property
     def conditions(self) -> Floats:
@@ -101,7 +102,7 @@ class Network(nn.Module):
             runs.amend(knots)
         exports, ceiling = context.reach.exports(user, day, hide_day), context.reach.ceiling(user, day, hide_day)
         marginals = Marginals.of(knots, inputs.scale, exports, ceiling)
-        return Prediction(marginals, inputs.missing, inputs.day, inputs.depth)
+        return Prediction(marginals, inputs.missing, inputs.day, inputs.depth, inputs.support)
 
 
 class _Attention(nn.Module):

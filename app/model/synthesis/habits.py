@@ -106,7 +106,7 @@ def _nearly_all(sizes: Floats, fewest: int) -> float:
 
 
 def fuller_days(values: Floats) -> tuple[Ints, Floats]:
-    """The days that are at least half as full as the typical reading's, and their values [N, T] with the gaps filled."""
+    """The days at least half as full as the typical reading's day, and their values [N, T] with the gaps filled."""
     observed = np.isfinite(values).sum(1)
     days = np.flatnonzero(observed >= np.quantile(observed, 0.5, weights=observed, method="inverted_cdf") / 2)
     return days, _filled(values[days])

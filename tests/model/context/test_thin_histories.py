@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 
 from app.model.context.borrowing import borrow_for_thin_slots
-from tests.support.histories import alone, days_of
+from tests.support.histories import HOME, alone, days_of
 
 HOURS, DAYS = np.arange(24), np.arange(100)[:, None]
 
@@ -22,6 +23,17 @@ def test_intervals_hold_where_the_history_hardly_shows_a_slot(model, histories, 
         energies.append(fill.mean[lost].sum() / real.sum())
     assert np.mean(covered) > 0.78
     assert np.median(energies) == pytest.approx(1, abs=0.25)
+
+
+def test_a_paths_error_lasts_from_week_to_week_only_in_hours_that_were_never_read(model, histories):
+    def correlation(missing_on):
+        kwh = histories.kwh[HOME].copy()
+        kwh[missing_on, 8:16] = np.nan
+        paths = model.sample(alone(model, histories, kwh), days_of(0, 20, 80), 1000, 0)
+        return spearmanr(*paths[..., 8:16].sum(2).T).statistic
+
+    assert correlation(slice(None)) > 0.3
+    assert abs(correlation([20, 80])) < 0.12
 
 
 def test_a_thin_slot_keeps_its_own_readings_and_borrows_from_each_days_nearest():
