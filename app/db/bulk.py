@@ -63,6 +63,7 @@ def insert(session: Session, entity: type[Base], **columns: Column) -> None:
     if connection.dialect.name == "sqlite":
         _insert_on_sqlite(connection, table, columns)
     else:
+        connection.exec_driver_sql("SET LOCAL work_mem = '32MB'")  # or the triggers' copy of the rows goes to a file
         _copy(connection, table.name, table, columns)
 
 
