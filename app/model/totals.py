@@ -182,7 +182,7 @@ def _truncate(sums: Floats, total: Total) -> Floats:
 
 def _move(rows: Floats, energy: Floats) -> None:
     """Give each of [S + 1, n] rows exactly its energy, in place. The last row is the mean of the others."""
-    sums, usual = rows.sum(1), rows[-1:].copy()
+    sums, before = rows.sum(1), rows.copy()
     reached = np.clip(energy, sums.min(), sums.max())
     _shift(rows[:-1], rows[-1], reached[:-1])
     _rescale(rows, reached)
@@ -191,7 +191,7 @@ def _move(rows: Floats, energy: Floats) -> None:
     # In the tails a shift rests on a few draws, whose noise would be peaks in the mean. So there it fades out.
     likely = np.clip(energy[-1], *np.quantile(sums, [_TAIL, 1 - _TAIL]))
     if (beyond := abs(energy[-1] - likely)) > _TRACE and abs(energy[-1] - sums[-1]) > _TRACE:
-        rows[-1] += (_scaled(usual, energy[-1:])[0] - rows[-1]) * beyond / (beyond + abs(likely - sums[-1]))
+        rows[-1] += (_scaled(before, energy)[-1] - rows[-1]) * beyond / (beyond + abs(likely - sums[-1]))
 
 
 def _shift(paths: Floats, mean: Floats, energy: Floats) -> None:
@@ -227,9 +227,15 @@ def _rescale(rows: Floats, energy: Floats) -> None:
 
 
 def _scaled(rows: Floats, energy: Floats) -> Floats:
-    """[S, n] rows with these energies. Each interval changes in proportion to its size, be it import or export."""
-    sizes, change = np.abs(rows), energy - rows.sum(1)
-    return rows + _shares(sizes, sizes.mean(0)) * (change * (np.abs(change) > _TRACE))[:, None]
+    """[S, n] rows with these energies. Each interval changes in proportion to its size, be it import or export.
+
+    It stops at zero, and the rest goes where the rows flow the other way, or panels would export by night.
+    """
+    sizes, change = np.abs(rows), (energy - rows.sum(1))[:, None]
+    scaled = rows + _shares(sizes, sizes.mean(0)) * change * (np.abs(change) > _TRACE)
+    outlets = np.where(change > 0, rows.clip(0).mean(0), (-rows).clip(0).mean(0))
+    past_zero = scaled * ((scaled * rows < 0) & outlets.any(1, keepdims=True))
+    return scaled - past_zero + _shares(outlets, sizes.mean(0)) * past_zero.sum(1, keepdims=True)
 
 
 def _shares(weights: Floats, usual: Floats) -> Floats:

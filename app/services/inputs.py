@@ -1,6 +1,5 @@
 """All that a model needs to know of some users, read without touching the rest of the fleet."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -91,10 +90,16 @@ def _traits(tx: Transaction, users: Sequence[User], readings: Readings, loaded: 
         if user.pk in rows:
             _, old_count, old_level, counted[index], packed = rows[user.pk]
             stored[index] = unpack([packed], "<f4")[0]
-            unchanged = count[index] == old_count and math.isclose(level[index], old_level)
-            # A history that has since doubled, gone or been corrected in size is like another user's.
-            alike = count[index] <= 2 * old_count and old_level / 2 <= level[index] <= 2 * old_level
-            still_fits[index] = count[index] > 0 and (unchanged if up_to_date else alike)
+            # Stored traits no longer describe a user whose history has since doubled, gone or been corrected in size.
+            still_fits[index] = 0 < count[index] <= 2 * old_count and old_level / 2 <= level[index] <= 2 * old_level
+
+    fresh: dict[int, Floats] = {}
+    in_doubt = ~still_fits | (up_to_date and users[0].fleet.revision != loaded.revision)
+    if in_doubt.any():
+        embedded = loaded.model.embed(Readings(readings.kwh[in_doubt], readings.dates), to_generate=up_to_date)
+        for index, traits in zip(np.flatnonzero(in_doubt).tolist(), embedded, strict=True):
+            if not (still_fits[index] and np.allclose(traits, stored[index], rtol=1e-4, atol=1e-4)):
+                fresh[index], still_fits[index] = traits, False
     sources: list[EmbeddingSource] = [
         "trained" if fits else "on_the_spot" if has else "prior" for fits, has in zip(still_fits, count, strict=True)
     ]
@@ -102,8 +107,5 @@ def _traits(tx: Transaction, users: Sequence[User], readings: Readings, loaded: 
     def stacked(by_index: dict[int, Floats]) -> Floats:
         return np.array([by_index[index] for index in range(len(users))], np.float32)
 
-    if still_fits.all():
-        return _Traits(traits := stacked(stored), sources, counted, traits)
-    embedded = loaded.model.embed(Readings(readings.kwh[~still_fits], readings.dates), to_generate=up_to_date)
-    fresh = dict(zip(np.flatnonzero(~still_fits).tolist(), embedded, strict=True))
-    return _Traits(stacked(stored | fresh), sources, counted, stacked(fresh | stored))
+    current = stacked(stored | fresh)
+    return _Traits(current, sources, counted, stacked(fresh | stored) if fresh else current)

@@ -26,6 +26,7 @@ class Loaded:
     version: int
     recipe: str
     labels: tuple[str, ...]
+    revision: int  # of the data that it was trained on
     model: Model
 
 
@@ -111,6 +112,6 @@ def _load(runtime: Runtime, row: ModelVersion) -> Loaded:
         )
     tensors = safetensors.numpy.load(verified(WEIGHTS, manifest["checksum"]))
     model = recipe_named(manifest["recipe"]).load(manifest["config"], tensors)
-    loaded = Loaded(row.version, manifest["recipe"], tuple(manifest["labels"]), model)
+    loaded = Loaded(row.version, manifest["recipe"], tuple(manifest["labels"]), manifest["data"]["revision"], model)
     runtime.cache.put(("model", row.version), loaded)
     return loaded

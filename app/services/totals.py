@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from app.arrays import Floats, Ints, runs
+from app.arrays import Bools, Floats, Ints, runs
 from app.days import Calendar, Profiles, Quality
 from app.errors import InvalidInput
 from app.model.totals import Total, meet_totals
@@ -48,10 +48,9 @@ def widened(selection: Selection, asked: Profiles, spans: Ints) -> Profiles:
 
 
 def without_markers(selection: Selection) -> Selection:
-    """For one user who does not export, whose negative readings mark faults and must not shape the fill."""
+    """For one user, whose fill they must not shape."""
     known = selection.known
-    markers = known.measured < 0
-    if not markers.any() or _has_exported(known.measured):
+    if not (markers := _markers(known.measured)).any():
         return selection
     return replace(selection, known=replace(known, quality=known.quality * ~markers))
 
@@ -64,7 +63,8 @@ def meet(
     exists = calendar.exists(days.day)
     instants, measured = calendar.instants(days.day)[exists], days.measured[exists]
     open_instants = instants[filled.open[exists]]
-    left, bound, exports = [], np.zeros(len(open_instants), bool), _has_exported(selection.known.measured)
+    history, left, bound = selection.known.measured, [], np.zeros(len(open_instants), bool)
+    lowest = np.fmin.reduce(history[~_markers(history)], initial=0)  # of the true readings
     for number, (total, span) in enumerate(zip(totals, spans, strict=True)):
         start, stop = np.searchsorted(open_instants, span).tolist()
         within = measured[slice(*np.searchsorted(instants, span))]
@@ -74,15 +74,15 @@ def meet(
                 f"totals[{number}] differs from the measured readings by {rest:+.6g} kWh, and all the gaps in its span "
                 "lie in an outage or outside the user's active dates. Correct one of them, or give it a tolerance."
             )
-        if start < stop and not exports and np.nansum(within) < 0:  # the gaps would have to make up for a marker
+        if start < stop and (within < lowest).any():  # the gaps would have to make up for a marker
             raise InvalidInput(
-                f"The span of totals[{number}] holds a reading of {np.nanmin(within):.6g} kWh, and this meter does not "
-                "export. If that marks a fault, delete its day and upload the day again without it."
+                f"The span of totals[{number}] holds a reading of {np.nanmin(within):.6g} kWh, far below this meter's "
+                "others. If that marks a fault, delete its day and upload the day again without it."
             )
         left.append(Total(f"totals[{number}]", start, stop, rest, total.tolerance))
         bound[start:stop] = True
 
-    met = partial(meet_totals, mean=days.kwh[filled.open], totals=left, exports=exports)
+    met = partial(meet_totals, mean=days.kwh[filled.open], totals=left, exports=bool(lowest < 0))
     paths, mean = met(filled.paths[:PATHS])
     kwh, quantiles = days.kwh.copy(), filled.quantiles.copy()
     kwh[filled.open] = mean
@@ -125,7 +125,12 @@ def by_level(levels: Sequence[float], values: Floats) -> dict[str, Any]:
     return dict(zip(map(repr, levels), values, strict=True))
 
 
-def _has_exported(kwh: Floats) -> bool:
-    """A fault's marker, such as -99999, is far outside all that the meter reads, and is no export."""
+def _markers(kwh: Floats) -> Bools:
+    """A fault's marker, such as -99999, is far below all that the meter reads, and is no export."""
     read = kwh[np.isfinite(kwh) & (kwh != 0)]
-    return bool(len(read) and ((read < 0) & (read >= -10 * np.quantile(np.abs(read), 0.99, method="lower"))).any())
+    if not (read < 0).any():
+        return np.zeros(kwh.shape, bool)
+    limit = 10 * np.quantile(np.abs(read), 0.99, method="lower")
+    if len(others := read[read > read.min()]):  # a marker may fill whole days, and so be that quantile itself
+        limit = min(limit, 100 * np.abs(others).max())
+    return kwh < -limit

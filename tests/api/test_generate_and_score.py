@@ -3,7 +3,7 @@ import pytest
 
 from app.services import embeddings
 from tests.support.api import ok, refused
-from tests.support.readings import put_weeks, register, table
+from tests.support.readings import put_weeks, register, stored, table
 
 HOME = "home-00000"
 
@@ -73,6 +73,9 @@ def test_synthetic_days_and_the_embedding_follow_readings_that_came_after_traini
         register(api, user)
         put_weeks(api, user, weeks=4)
     api.train(steps=30)
+    later = [{"date": day, "kwh": np.roll(kwh, 10).tolist()} for day, kwh in stored(api, "b").items()]
+    ok(api.put("/users/b/profiles", json={"days": later}))
+    assert ok(api.get("/generate/b"))["embedding"] == "on_the_spot"
     assert [ok(api.get(url))["embedding"] for url in ("/generate/a", "/users/a/embedding")] == 2 * ["trained"]
 
     sunny = [-0.8 if 9 <= hour < 17 else 0.2 for hour in range(24)]

@@ -295,6 +295,8 @@ def test_a_fault_marker_neither_breaks_nor_shapes_a_total(api, method):
     assert marked["kwh"][0] == -9999
     np.testing.assert_allclose([day["kwh"], *day["samples"]], 0.75)
     assert "a reading of -9999 kWh" in refused(ask("2024-05-08"), 422)
+    ok(put_day(api, "2024-05-08", [-9999] * 24))
+    assert "a reading of -9999 kWh" in refused(ask("2024-05-08"), 422)
 
 
 def test_a_user_whose_readings_are_gone_is_like_nobody(own, fleet):

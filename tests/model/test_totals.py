@@ -120,3 +120,12 @@ def test_only_the_totals_at_fault_are_named():
 def test_too_many_overlapping_totals_are_refused():
     with pytest.raises(TooLarge):
         meet(gamma_paths(5, 8), *[(0, 8, 1)] * (MOST_OVERLAPPING + 1))
+
+
+@pytest.mark.parametrize("kwh", [-300, 100])
+def test_a_total_beyond_all_paths_turns_no_night_to_export_and_no_noon_to_import(kwh):
+    sunny = (np.arange(24) > 8) & (np.arange(24) < 17)
+    paths = np.where(sunny, -2, 0.5) * np.random.default_rng(0).uniform(0.7, 1.3, (64, 24))
+    rows = np.vstack(meet_totals(paths, paths.mean(0), [Total("", 0, 24, kwh)], exports=True))
+    np.testing.assert_allclose(rows.sum(1), kwh)
+    assert rows[:, ~sunny].min() >= 0 >= rows[:, sunny].max()

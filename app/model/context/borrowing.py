@@ -1,6 +1,6 @@
-"""Readings for times of day at which a meter is hardly ever read, as when its gateway sleeps or a feed skips slots.
+"""Readings from other times of day, for a history that is short or whose meter is hardly ever read at some hours.
 
-With few like days or none to show how such a slot varies, its interval would be far too narrow and its mean too low.
+With few like days or none to show how a slot varies, its interval would be far too narrow and its mean too low.
 Shapes: N wanted days, K like days for each, W slots in a window.
 """
 
@@ -9,6 +9,26 @@ import numpy as np
 from app.arrays import Bools, Floats, Ints
 
 _ENOUGH = 3  # like days with a reading
+_REGULAR = 0.7  # of the mean step from one slot to the next
+
+
+def keep_their_hours(like: Floats, has: Floats) -> Bools:
+    """[N]: whether the few real days of [N, K, W] kWh match each other far better than they would if shifted.
+
+    Such a meter runs on a timer, and shifted repeats would only blur it.
+    """
+    regular = np.zeros(len(like), bool)
+    for row in np.flatnonzero((has.sum(1) > 1) & (has[:, -1] == 0)):
+        days = like[row, has[row] > 0]
+        apart = _mean_size(days[:, None] - days) + np.diag(np.full(len(days), np.inf))
+        regular[row] = np.median(apart.min(1)) < _REGULAR * _mean_size(np.diff(days).ravel())
+    return regular
+
+
+def _mean_size(differences: Floats) -> Floats:
+    """Along the last axis, of those that are known. Infinite if none is."""
+    count = np.isfinite(differences).sum(-1)
+    return np.where(count, np.nansum(np.abs(differences), -1) / count.clip(1), np.inf)
 
 
 def borrow_for_thin_slots(like: Floats, seen: Bools, inside: slice) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Bools, Floats, Ints
-from app.model.context.borrowing import borrow_for_thin_slots
+from app.model.context.borrowing import borrow_for_thin_slots, keep_their_hours
 from app.model.context.habits import Habits
 from app.model.context.levels import daily_peaks, plausible_limit, to_kwh, to_level, without_faults
 from app.model.context.like_days import Chosen
@@ -46,9 +46,13 @@ def read_windows(
     """From `history` [U, D, T] in kWh. `kind` [N] is each wanted day's kind."""
     margin, limit, stored = history.shape[2] // 6, habits.limit[user], habits.scale[user]
     kwh = _read(history, user, day, chosen, margin, hide_day)
+    if chosen.shift.any() and (regular := keep_their_hours(kwh[:, 1:], chosen.has)).any():
+        kwh = _read(history, user, day, chosen._replace(shift=chosen.shift * ~regular[:, None]), margin, hide_day)
     scale, spikiness, past_limit = _sizes(kwh, stored, limit)
     if past_limit:  # a fault, or a user who has outgrown their traits
-        kwh = without_faults(kwh, np.maximum(plausible_limit(daily_peaks(kwh[..., margin:-margin])), limit))
+        peaks = daily_peaks(kwh[..., margin:-margin])
+        peaks[:, 1:][chosen.has == 0] = np.nan  # repeated, a fault would pass for usual
+        kwh = without_faults(kwh, np.maximum(plausible_limit(peaks), limit))
         scale, spikiness, _ = _sizes(kwh, stored, limit)
     usual = to_level(to_kwh(habits.usual[user, kind], stored[:, None]), scale[:, None])
     levels = to_level(kwh, scale[:, None, None])

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import spearmanr
 
 from app.model.context.borrowing import borrow_for_thin_slots
-from tests.support.histories import HOME, alone, days_of
+from tests.support.histories import HOME, STREET_LIGHT, alone, days_of
 
 HOURS, DAYS = np.arange(24), np.arange(100)[:, None]
 
@@ -34,6 +34,21 @@ def test_a_paths_error_lasts_from_week_to_week_only_in_hours_that_were_never_rea
 
     assert correlation(slice(None)) > 0.3
     assert abs(correlation([20, 80])) < 0.12
+
+
+def test_repeats_of_a_short_history_neither_blur_a_timer_nor_make_a_fault_usual(model, histories, mixed_fleet):
+    truth = mixed_fleet.readings(complete=True).kwh
+
+    def fill(kwh, days):
+        kwh = np.where((60 - days <= DAYS) & (DAYS <= 60), kwh, np.float32(np.nan))
+        kwh[60, 2:] = np.nan
+        return model.fill(alone(model, histories, kwh), days_of(0, 60), [], 0).mean[0, 2:]
+
+    light = truth[STREET_LIGHT]
+    assert np.abs(fill(light, 4) - light[60, 2:]).max() < 0.15 * light[60].max()
+    spoiled = truth[HOME].copy()
+    spoiled[59, 9] = 9999
+    assert fill(spoiled, 1).sum() < 3 * truth[HOME, 60].sum()
 
 
 def test_a_thin_slot_keeps_its_own_readings_and_borrows_from_each_days_nearest():
