@@ -8,9 +8,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 
-from app.arrays import Floats
+from app.arrays import Floats, known_mean
 from app.evaluation.metrics import scale_of
-from app.evaluation.samples import known_mean, levels, whole_days
+from app.evaluation.samples import levels, whole_days
 
 RANKS = (np.arange(50) + 0.5) / 50
 _MMD_DAYS = 4000  # with fewer, chance would hide the differences between good generators

@@ -10,10 +10,10 @@ from scipy.spatial.distance import cdist
 from scipy.stats import fisher_exact
 from sklearn.neighbors import NearestNeighbors
 
-from app.arrays import Floats
+from app.arrays import Floats, known_mean
 from app.days import SATURDAY
 from app.evaluation.metrics import scale_of
-from app.evaluation.samples import known_mean, whole_days
+from app.evaluation.samples import whole_days
 from app.model.interface import Dates
 
 OUTLIER_SIZE = 20  # times the customer's mean

@@ -21,9 +21,3 @@ def levels(real: Floats, *others: Floats) -> list[Floats]:
     """All the samples on one scale, linear for base loads and logarithmic above, so no large meter rules a distance."""
     unit = float(np.median(scale_of(real))) / 2
     return [np.arcsinh(sample / unit) for sample in (real, *others)]
-
-
-def known_mean(values: Floats, axis: int | tuple[int, ...]) -> Floats:
-    """The mean of what is not NaN, and NaN without a warning where that is nothing."""
-    count = (~np.isnan(values)).sum(axis)
-    return np.nansum(values, axis, dtype=np.float64) / np.where(count, count, np.nan)

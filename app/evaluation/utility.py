@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from app.arrays import Floats, Ints
+from app.arrays import Floats, Ints, known_mean
 from app.days import weekday_of
-from app.evaluation.samples import known_mean, levels, some_of
+from app.evaluation.samples import levels, some_of
 
 _MOST_EXAMPLES = 40_000
 WEEK = 7

@@ -6,7 +6,7 @@ Shapes: N wanted days, K like days for each, W slots in a window.
 
 import numpy as np
 
-from app.arrays import Bools, Floats, Ints
+from app.arrays import Bools, Floats, Ints, known_mean
 
 _ENOUGH = 3  # like days with a reading
 _REGULAR = 0.7  # of the mean step from one slot to the next
@@ -27,8 +27,7 @@ def keep_their_hours(like: Floats, has: Floats) -> Bools:
 
 def _mean_size(differences: Floats) -> Floats:
     """Along the last axis, of those that are known. Infinite if none is."""
-    count = np.isfinite(differences).sum(-1)
-    return np.where(count, np.nansum(np.abs(differences), -1) / count.clip(1), np.inf)
+    return np.nan_to_num(known_mean(np.abs(differences), -1), nan=np.inf)
 
 
 def borrow_for_thin_slots(like: Floats, seen: Bools, inside: slice) -> bool:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Floats, Ints, known_mean
 from app.days import SATURDAY, SUNDAY, weekday_of
 from app.model.interface import Dates, Readings
 
@@ -93,13 +93,6 @@ def ridge(inputs: Floats, targets: Floats, penalty: float | Floats) -> Floats:
 
 def predict(weights: Floats, inputs: Floats) -> Floats:
     return weights[0] + inputs @ weights[1:]
-
-
-def known_mean(values: Floats, axis: int, fewest: float = 1) -> Floats:
-    """The mean of what is not NaN, and NaN where there are fewer than `fewest` such values."""
-    known = np.isfinite(values)
-    count = known.sum(axis)
-    return np.where(known, values, 0).sum(axis, np.float64) / np.where(count >= fewest, count, np.nan)
 
 
 def by_hour(values: Floats | Ints) -> Floats:

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.ndimage import correlate1d, uniform_filter1d
 from scipy.special import ndtr
 
-from app.arrays import Bools, Floats, Ints
+from app.arrays import Bools, Floats, Ints, known_mean
 from app.model.noise import Noise
-from app.model.synthesis.drivers import DRIVERS, NO_CLIMATE, known_mean, predict
+from app.model.synthesis.drivers import DRIVERS, NO_CLIMATE, predict
 from app.model.synthesis.response import BENDS, bent, fit_response
 from app.model.synthesis.spectrum import KNEE, balancing, squash, unsquash
 

@@ -4,9 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from app.arrays import Bools, Floats, Ints
+from app.arrays import Bools, Floats, Ints, known_mean
 from app.model.rounding import rounding_steps
-from app.model.synthesis.drivers import NO_CLIMATE, OF_SHAPE, by_hour, known_mean, predict, ridge
+from app.model.synthesis.drivers import NO_CLIMATE, OF_SHAPE, by_hour, predict, ridge
 from app.model.synthesis.energy import ROUTINE_SIZES, Routine
 from app.model.synthesis.response import BENDS
 from app.model.synthesis.spectrum import KNOTS, Spectrum, squash
